@@ -1,4 +1,27 @@
+"""What may be fetched, and what a failure is called. Nothing in this package does I/O."""
+
+from fetchward_policy.addresses import Address, Network, is_blocked_address
+from fetchward_policy.admission import MAX_URL, AdmittedUrl, Exemption, Permit, Policy, parse_url
 from fetchward_policy.errors import ErrorCode, FetchError, Reason
+from fetchward_policy.hosts import canonical_host, is_host_allowed
 from fetchward_policy.routes import Route, media_type, route_for
 
-__all__ = ["ErrorCode", "FetchError", "Reason", "Route", "media_type", "route_for"]
+__all__ = [
+    "MAX_URL",
+    "Address",
+    "AdmittedUrl",
+    "ErrorCode",
+    "Exemption",
+    "FetchError",
+    "Network",
+    "Permit",
+    "Policy",
+    "Reason",
+    "Route",
+    "canonical_host",
+    "is_blocked_address",
+    "is_host_allowed",
+    "media_type",
+    "parse_url",
+    "route_for",
+]

@@ -95,16 +95,23 @@ class Reason(Enum):
     CUT_SHORT = ErrorCode.BAD_RESPONSE, f"The response ended before it was complete. {_LATER}", True
     MALFORMED = ErrorCode.BAD_RESPONSE, f"The server's response is malformed or badly compressed. {_ELSEWHERE}"
 
-    STATUS = ErrorCode.HTTP_STATUS, f"The server answered {{status}}. {_ELSEWHERE}"
-    STATUS_MISSING = ErrorCode.HTTP_STATUS, "The server answered {status}. Check the URL, or try the site's home page."
+    STATUS = ErrorCode.HTTP_STATUS, f"The server answered {{status}}{{phrase}}. {_ELSEWHERE}"
+    STATUS_MISSING = (
+        ErrorCode.HTTP_STATUS,
+        "The server answered {status}{phrase}. Check the URL, or try the site's home page.",
+    )
     STATUS_FORBIDDEN = (
         ErrorCode.HTTP_STATUS,
-        f"The server answered {{status}}. The page needs a login or refuses automated visitors. {_ELSEWHERE}",
+        f"The server answered {{status}}{{phrase}}. The page needs a login or refuses automated visitors. {_ELSEWHERE}",
     )
-    STATUS_PASSING = ErrorCode.HTTP_STATUS, f"The server answered {{status}}. It is busy or failing. {_LATER}", True
+    STATUS_PASSING = (
+        ErrorCode.HTTP_STATUS,
+        f"The server answered {{status}}{{phrase}}. It is busy or failing. {_LATER}",
+        True,
+    )
     CHALLENGE = (
         ErrorCode.HTTP_STATUS,
-        f"The server answered {{status}} with a bot challenge: the site wants a browser. {_ELSEWHERE}",
+        f"The server answered {{status}}{{phrase}} with a bot challenge: the site wants a browser. {_ELSEWHERE}",
     )
 
     NO_TYPE = ErrorCode.MISSING_CONTENT_TYPE, f"The server did not say what type of content this is. {_ELSEWHERE}"
@@ -135,7 +142,7 @@ class Reason(Enum):
     TOO_MANY_USES = ErrorCode.TOO_MANY_USES, "All {limit} allowed fetches are used up. Answer with what you have."
 
     TIMEOUT = ErrorCode.TIMEOUT, "The fetch ran out of time. Try a larger timeout, or another source.", True
-    LATE = ErrorCode.TIMEOUT, "The deadline passed before the fetch could start. Try again with a later one.", True
+    LATE = ErrorCode.TIMEOUT, "The deadline passed before the page arrived. Try again with a later one.", True
     CANCELLED = ErrorCode.CANCELLED, "The fetch was cancelled. Start it again if you still need the page."
     OVERLOADED = ErrorCode.OVERLOADED, f"The fetch service has too much work. {_LATER}", True
     NO_REDIS = ErrorCode.UNAVAILABLE, f"The fetch service's queue (Redis) cannot be reached. {_LATER}", True
@@ -143,6 +150,7 @@ class Reason(Enum):
     NO_WORKER = ErrorCode.UNAVAILABLE, f"The fetch service has no worker running. {_LATER}", True
     UNKNOWN_JOB = ErrorCode.UNKNOWN_JOB, "There is no such job, or its result has expired. Fetch the URL again."
     POISON = ErrorCode.INTERNAL, f"This job was started several times and never ended. {_ELSEWHERE}"
+    NO_SANDBOX = ErrorCode.INTERNAL, "No confined parser could be started. The operator should run `fetchward doctor`."
     INTERNAL = ErrorCode.INTERNAL, f"The fetch service failed unexpectedly. {_ELSEWHERE}"
 
     def __init__(self, code: ErrorCode, template: str, retryable: bool = False) -> None:
