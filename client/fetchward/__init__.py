@@ -1,1 +1,24 @@
+"""Fetch any URL for an AI agent, without reaching anything inward."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from fetchward.page import Page
+from fetchward_policy import ErrorCode, FetchError
+
+if TYPE_CHECKING:
+    from fetchward.asynchronous import AsyncClient, AsyncJob
+    from fetchward.blocking import Client, Job
+
 __version__ = "0.1.0"
+__all__ = ["AsyncClient", "AsyncJob", "Client", "ErrorCode", "FetchError", "Job", "Page"]
+
+# Importing redis takes a tenth of a second, which embedded use need not pay.
+_HOMES = {"AsyncClient": "asynchronous", "AsyncJob": "asynchronous", "Client": "blocking", "Job": "blocking"}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
