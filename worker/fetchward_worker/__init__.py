@@ -1,0 +1,20 @@
+"""The side of fetchward that touches the network. It needs the `worker` extra, and Linux."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from fetchward_worker.embedded import Fetcher
+    from fetchward_worker.settings import SettingsError
+
+__all__ = ["Fetcher", "SettingsError"]
+
+# A parser process imports this package too, and must not get libcurl with it.
+_HOMES = {"Fetcher": "embedded", "SettingsError": "settings"}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,19 @@
+"""The `fetchward` command. This file works without any extra, so that it can say which one is missing."""
+
+import sys
+
+from fetchward_worker.extras import extra_for, missing_extra
+
+
+def main() -> None:
+    try:
+        from fetchward_worker.cli import cli
+
+        cli(prog_name="fetchward")
+    except ModuleNotFoundError as error:
+        print(f"Error: {missing_extra(extra_for(error.name or ''))}", file=sys.stderr)
+        sys.exit(2)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,88 @@
+"""One job's time, and its turns at what jobs share. Every wait in the pipeline goes through here."""
+
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Self
+
+from fetchward_policy import Reason
+
+_GLANCE = 0.25  # Seconds between looks at whether the job was cancelled.
+
+
+class Budget:
+    """The time that a job has left. Any thread may cancel it."""
+
+    def __init__(self, seconds: float, cancelled: threading.Event | None = None) -> None:
+        self._end = time.monotonic() + seconds
+        self._cancelled = cancelled or threading.Event()
+        self._passages = ExitStack()
+        self._gates: set[Gate] = set()
+        self.spent: Counter[str] = Counter()  # Milliseconds in each phase, for the log.
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._passages.close()
+
+    def left(self) -> float:
+        """Seconds left. Raises if there are none, or if the job was cancelled."""
+        if self._cancelled.is_set():
+            raise Reason.CANCELLED.error()
+        if (left := self._end - time.monotonic()) <= 0:
+            raise Reason.TIMEOUT.error()
+        return left
+
+    def glance(self) -> float:
+        """How long to block before asking again."""
+        return min(self.left(), _GLANCE)
+
+    def wait(self, event: threading.Event) -> None:
+        while not event.wait(self.glance()):
+            pass
+
+    def sleep(self, seconds: float) -> None:
+        self._cancelled.wait(min(seconds, self.left()))
+        self.left()
+
+    def hold(self, gate: "Gate") -> None:
+        """Passes a gate, and stays through it until the job ends."""
+        if gate not in self._gates:
+            self._passages.enter_context(gate.passage(self))
+            self._gates.add(gate)
+
+    @contextmanager
+    def phase(self, name: str) -> Iterator[None]:
+        start = time.monotonic()
+        try:
+            yield
+        finally:
+            self.spent[name] += round((time.monotonic() - start) * 1000)
+
+
+class Gate:
+    """Lets a number of jobs through at a time, in the order of their coming, which a semaphore would not keep."""
+
+    def __init__(self, width: int) -> None:
+        self._width = width
+        self._line: deque[threading.Event] = deque()  # The first `width` of them are through.
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def passage(self, budget: Budget) -> Iterator[None]:
+        turn = threading.Event()
+        try:
+            with self._lock:
+                self._line.append(turn)
+                if len(self._line) <= self._width:
+                    turn.set()
+            budget.wait(turn)
+            yield
+        finally:
+            with self._lock:
+                self._line.remove(turn)
+                if len(self._line) >= self._width:
+                    self._line[self._width - 1].set()

@@ -1,0 +1,71 @@
+"""`fetchward explain`."""
+
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import click
+
+from fetchward_policy import FetchError, Reason
+from fetchward_worker.budget import Budget
+from fetchward_worker.cli.options import config_option
+from fetchward_worker.cli.terminal import say
+from fetchward_worker.settings import Settings, load
+
+# Admission's checks in their order, each with the reasons for which it refuses.
+_CHECKS = {
+    "syntax": {Reason.URL_UNPARSEABLE, Reason.URL_TOO_LONG},
+    "scheme": {Reason.SCHEME, Reason.PLAIN_HTTP},
+    "userinfo": {Reason.USERINFO},
+    "port": {Reason.PORT},
+    "ip literal": {Reason.IP_LITERAL},
+    "host lists": {Reason.HOST_LISTED},
+}
+
+
+@click.command()
+@click.argument("url")
+@config_option
+def explain(url: str, config: Path | None) -> None:
+    """Show each check's verdict on a URL, with addresses and ranges.
+
+    For operators: a model is told less. Asks DNS, but sends no HTTP request. Exits 1 if the URL is refused.
+    """
+    try:
+        _explain(url, load(config))
+    except FetchError as error:
+        say(f"refused as {error.code}. A model is told: {error}")
+        sys.exit(1)
+    say("allowed. Each redirect would be checked in the same way.")
+
+
+def _explain(text: str, settings: Settings) -> None:
+    from fetchward_worker.net.resolver import Resolver
+
+    policy = settings.policy()
+    try:
+        url = policy.admit(text)
+    except FetchError as error:
+        _show_admission(error.reason)
+        raise
+    _show_admission(None)
+    _row("url", url.href)
+    with closing(Resolver(settings.dns_servers)) as resolver:
+        answers = resolver.resolve(url.host, Budget(settings.timeout)) if url.literal is None else [url.literal]
+    if not answers:
+        _row("dns", f"{url.host} has no address")
+    for address in answers:
+        refusal = policy.refusal(url, address)
+        _row("address", f"{address} is {f'blocked: {refusal}' if refusal else 'permitted'}")
+    policy.permit(url, answers)
+
+
+def _show_admission(refusal: Reason | None) -> None:
+    for check, reasons in _CHECKS.items():
+        _row(check, "refused" if refusal in reasons else "ok")
+        if refusal in reasons:
+            return
+
+
+def _row(name: str, verdict: str) -> None:
+    say(f"{name:<12}{verdict}")

@@ -1,0 +1,135 @@
+"""`fetchward get`."""
+
+import json
+import re
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+import click
+
+from fetchward import FetchError, wire
+from fetchward.page import Outcome
+from fetchward.request import Request
+from fetchward_worker.cli.options import config_option, format_option, raw_option, redis_option
+from fetchward_worker.cli.terminal import Failure, say
+from fetchward_worker.settings import load
+
+if TYPE_CHECKING:
+    from fetchward import Client
+    from fetchward_worker import Fetcher
+
+
+@click.command()
+@click.argument("urls", nargs=-1, metavar="[URL]...")
+@click.option(
+    "--input", "listing", type=click.File("rb"), metavar="FILE", help="More URLs, one a line; - for standard input."
+)
+@click.option("--json", "as_json", is_flag=True, help="One JSON line for each URL, failures too.")
+@raw_option
+@format_option
+@click.option("--max-chars", type=int, metavar="N", help="Cap on each page's content.  [default: the setting]")
+@click.option("--start", type=int, default=0, metavar="N", help="Character offset, for paging.")
+@click.option("--timeout", type=float, metavar="SECONDS", help="For all the work on one URL.  [default: the setting]")
+@click.option("--deadline", type=float, metavar="UNIX_TIME", help="Give up at this time, also in the queue.")
+@click.option(
+    "--allow-hosts",
+    "--allow-host",
+    multiple=True,
+    metavar="HOSTS",
+    help="Only these hosts and their subdomains; commas or repeats.",
+)
+@click.option("--fresh", is_flag=True, help="Do not read the cache.")
+@config_option
+@redis_option
+def get(
+    urls: tuple[str, ...],
+    listing: BinaryIO | None,
+    as_json: bool,
+    config: Path | None,
+    redis_url: str | None,
+    allow_hosts: tuple[str, ...],
+    **options: Any,
+) -> None:
+    """Fetch pages, and print each as a model would read it.
+
+    Runs here unless Redis is configured. Several pages are printed as they arrive.
+    """
+    options["allow_hosts"] = [host.strip() for hosts in allow_hosts for host in hosts.split(",")] or None
+    try:
+        Request.checked("", options)
+    except FetchError as error:
+        raise click.UsageError(str(error)) from None
+    if not urls and not listing:
+        raise click.UsageError("give a URL, or a list of them with --input FILE")
+    wanted = [*urls, *(_read_list(listing) if listing else ())]
+
+    failures: Counter[str] = Counter()
+    with (
+        _fetcher(config, redis_url) as fetcher,
+        _progress(len(wanted)) as step,
+        closing(fetcher.fetch_many(wanted, **options)) as outcomes,  # Leaving early cancels the rest.
+    ):
+        for url, outcome in outcomes:
+            with step():
+                _print(url, outcome, as_json, is_batch=len(wanted) > 1)
+            failures.update([outcome.code] if isinstance(outcome, FetchError) else [])
+    if len(wanted) != 1:
+        counts = ", ".join(f"{count} {code}" for code, count in failures.most_common())
+        say(f"{len(wanted) - failures.total()} fetched, {failures.total()} failed{counts and ': '}{counts}", err=True)
+    sys.exit(1 if failures else 0)
+
+
+def _read_list(listing: BinaryIO) -> list[str]:
+    """Reads it whole, so that a bad file is refused before any request."""
+    try:
+        text = listing.read().decode("utf-8-sig")
+        if "\0" in text:
+            raise UnicodeError
+    except UnicodeError:
+        raise Failure(
+            f"{listing.name} is not UTF-8 text. Save it as UTF-8, with one URL a line.", exit_code=2
+        ) from None
+    lines = (line.strip().lstrip("\ufeff") for line in re.split(r"[\r\n]", text))
+    return [line for line in lines if line and not line.startswith("#")]
+
+
+def _fetcher(config: Path | None, redis_url: str | None) -> "Client | Fetcher":
+    if not redis_url:
+        from fetchward_worker import Fetcher
+
+        return Fetcher(config)
+    from fetchward import Client
+
+    load(config)  # The workers' settings govern, but a mistake in these should still be told.
+    return Client(redis_url)
+
+
+@contextmanager
+def _progress(total: int) -> Iterator[Callable[[], AbstractContextManager[object]]]:
+    """Gives a context in which to print one outcome, clear of the bar."""
+    if total < 2 or not sys.stderr.isatty():
+        yield nullcontext
+        return
+    from tqdm import tqdm
+
+    with tqdm(total=total, unit="page", leave=False) as bar:
+
+        def step() -> AbstractContextManager[object]:
+            bar.update()
+            return bar.external_write_mode()
+
+        yield step
+
+
+def _print(url: str, outcome: Outcome, as_json: bool, is_batch: bool) -> None:
+    if as_json:
+        line = json.dumps({"request": url, **wire.outcome_fields(outcome)})
+        say(line.replace("\x7f", "\\u007f"))  # The one control character that JSON leaves bare.
+    elif isinstance(outcome, FetchError):
+        say(f"{url[:200]}: error: {outcome.code}\n{outcome}", err=True)
+    else:
+        say(f"{outcome}\n" if is_batch else str(outcome))

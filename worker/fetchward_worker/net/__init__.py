@@ -1,0 +1,1 @@
+"""Everything that sends a packet to the web or to DNS."""

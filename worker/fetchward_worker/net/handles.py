@@ -1,0 +1,143 @@
+"""libcurl handles, each pinned for life to one origin at one set of checked addresses.
+
+A handle owns its connection, so a kept-alive connection serves a later hop only if that hop was permitted the very
+same addresses. Nothing is shared between handles, so no pin can leak.
+"""
+
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Self
+
+import pycurl
+
+from fetchward_policy import Address, parse_url
+from fetchward_worker.settings import Settings
+
+_PINNED_NAME = "pinned.invalid"
+_MAX_IDLE, _MAX_IDLE_SECONDS = 128, 60
+_SYSTEM_ROOTS = Path("/etc/ssl/certs")
+
+
+@dataclass(frozen=True)
+class Proxy:
+    url: str
+    host: str
+    port: int
+
+    @classmethod
+    def parse(cls, setting: str) -> Self:
+        url = parse_url(setting)
+        return cls(url.href, url.hostname, int(url.port or (443 if url.protocol == "https:" else 80)))
+
+
+@dataclass(frozen=True)
+class Pin:
+    origin: tuple[str, str, int]  # Scheme, host and port.
+    peers: frozenset[Address]  # The only addresses that the handle may dial: the origin's, or the proxy's.
+    tunnel: tuple[Proxy, Address] | None = None  # A proxy, and the checked address to ask it for.
+
+
+class Handles:
+    def __init__(self, settings: Settings) -> None:
+        self._user_agent = settings.user_agent
+        self._roots = _roots(settings.ca_file)
+        self._idle: list[tuple[Pin, pycurl.Curl, float]] = []  # The oldest first.
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def pinned(self, pin: Pin) -> Iterator[pycurl.Curl]:
+        with self._lock:
+            found = [
+                index for index, (other, _, _) in enumerate(self._idle) if other.origin == pin.origin and other == pin
+            ]
+            handle = self._idle.pop(found[-1])[1] if found else None
+        handle = handle or self._make(pin)
+        try:
+            yield handle
+        finally:
+            with self._lock:
+                self._idle.append((pin, handle, time.monotonic()))
+            self._trim(_MAX_IDLE)
+
+    def close(self) -> None:
+        self._trim(0)
+
+    def _trim(self, count: int) -> None:
+        stale = []
+        with self._lock:
+            while self._idle and (len(self._idle) > count or self._idle[0][2] < time.monotonic() - _MAX_IDLE_SECONDS):
+                stale.append(self._idle.pop(0)[1])
+        for handle in stale:
+            handle.close()
+
+    def _make(self, pin: Pin) -> pycurl.Curl:
+        _, _, port = pin.origin
+        peers = ",".join(map(_bracketed, sorted(pin.peers, key=str)))
+        options: dict[int, object] = {
+            pycurl.PROTOCOLS: pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS,  # `file` and `gopher` are compiled in.
+            pycurl.FOLLOWLOCATION: False,
+            pycurl.PATH_AS_IS: True,
+            pycurl.NETRC: pycurl.NETRC_IGNORED,
+            pycurl.NOSIGNAL: True,
+            pycurl.NOPROGRESS: False,
+            pycurl.MAXCONNECTS: 1,
+            pycurl.BUFFERSIZE: 2**16,
+            pycurl.ACCEPT_ENCODING: "gzip, deflate, br",
+            pycurl.USERAGENT: self._user_agent,
+            pycurl.CAINFO: self._roots[0],
+            pycurl.CAPATH: self._roots[1],
+            pycurl.NOPROXY: "",
+            pycurl.RESOLVER_START_FUNCTION: lambda *_: 1,  # If a pin is missed, fail rather than ask DNS.
+        }
+        if pin.tunnel:
+            proxy, address = pin.tunnel
+            options |= {
+                pycurl.PROXY: proxy.url,
+                pycurl.PROXYPORT: proxy.port,
+                pycurl.PROXY_CAINFO: self._roots[0],
+                pycurl.PROXY_CAPATH: self._roots[1],
+                pycurl.HTTPPROXYTUNNEL: True,
+                pycurl.CONNECT_TO: [f"::{_bracketed(address)}:{port}"],
+                pycurl.RESOLVE: [f"*:{proxy.port}:{peers}"],
+            }
+        else:
+            # Pinning the URL's own name would miss on a trailing dot. Host and the certificate check still use it.
+            options |= {
+                pycurl.PROXY: "",  # Or proxy variables would go round the pin.
+                pycurl.CONNECT_TO: [f"::{_PINNED_NAME}:{port}"],
+                pycurl.RESOLVE: [f"{_PINNED_NAME}:{port}:{peers}"],
+            }
+        handle = pycurl.Curl()
+        for option, value in options.items():
+            handle.setopt(option, value)
+        return handle
+
+
+def _bracketed(address: Address) -> str:
+    return f"[{address}]" if address.version == 6 else str(address)
+
+
+def _roots(ca_file: str | None) -> tuple[str | None, str | None]:
+    """The file and the folder of trusted authorities.
+
+    From a hashed folder OpenSSL reads only the root that it needs. A bundle costs every handle 4 ms and 0.8 MB, so
+    it serves only where the system has no such folder.
+    """
+    if any(_SYSTEM_ROOTS.glob("*.0")):
+        return ca_file, str(_SYSTEM_ROOTS)
+    return _bundle(Path(ca_file).read_bytes() if ca_file else b""), None
+
+
+@cache
+def _bundle(extra: bytes) -> str:
+    import certifi
+
+    descriptor = os.memfd_create("roots")  # The root file system may be read-only.
+    os.write(descriptor, Path(certifi.where()).read_bytes() + b"\n" + extra)
+    return f"/proc/self/fd/{descriptor}"

@@ -1,0 +1,69 @@
+"""robots.txt (RFC 9309): fetched through the same guard as any page, and read only in a parser."""
+
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+from fetchward_policy import AdmittedUrl, FetchError, Reason, Route
+from fetchward_worker.budget import Budget, Gate
+from fetchward_worker.net.hop import Response, Want
+from fetchward_worker.net.visit import Visit
+
+_WANT = Want("text/plain, */*;q=0.1", 500 * 1024, lambda _: Route.FLAT)  # The least that RFC 9309 has us read.
+_KEPT_SECONDS, _KEPT_BYTES, _ENTRY_BYTES = 3600, 16 * 2**20, 4096
+_JOBS_OWN = {Reason.TIMEOUT, Reason.CANCELLED}
+_HOSTS_OWN = {Reason.HOST_UNFETCHABLE, Reason.DNS, Reason.CONNECT, Reason.TLS}
+
+
+@dataclass
+class _Entry:
+    gate: Gate = field(default_factory=lambda: Gate(1))  # So that jobs for one origin share one request.
+    rules: Response | None = None
+    until: float = 0
+    size: int = _ENTRY_BYTES
+
+
+class Robots:
+    def __init__(self, allows: Callable[[Response, AdmittedUrl, Budget], bool]) -> None:
+        self._allows = allows
+        self._entries: OrderedDict[tuple[str, str, int], _Entry] = OrderedDict()  # The longest unused first.
+        self._lock = threading.Lock()
+
+    def vet(self, url: AdmittedUrl, visit: Visit) -> None:
+        origin = url.scheme, url.host, url.port
+        with self._lock:
+            entry = self._entries.setdefault(origin, _Entry())
+            self._entries.move_to_end(origin)
+        with entry.gate.passage(visit.budget):
+            if entry.rules is None or time.monotonic() > entry.until:
+                try:
+                    entry.rules, entry.until = _fetch(url, visit), time.monotonic() + _KEPT_SECONDS
+                    entry.size = _ENTRY_BYTES + len(entry.rules.body)
+                finally:
+                    self._trim()
+            rules = entry.rules
+        if rules.body and not self._allows(rules, url, visit.budget):
+            raise Reason.ROBOTS.error({"host": url.host}, host=url.host)
+
+    def _trim(self) -> None:
+        with self._lock:
+            size = sum(entry.size for entry in self._entries.values())
+            while size > _KEPT_BYTES:
+                size -= self._entries.popitem(last=False)[1].size
+
+
+def _fetch(url: AdmittedUrl, page_visit: Visit) -> Response:
+    """A 4xx has no body, which allows everything."""
+    visit = replace(page_visit, want=_WANT, vet=None)
+    try:
+        response = visit.open(f"{url.scheme}://{url.host}:{url.port}/robots.txt")
+    except FetchError as error:
+        if error.reason in _JOBS_OWN or (error.reason in _HOSTS_OWN and not visit.left_behind):
+            raise  # The page would fail in the same way, and this says why.
+        raise Reason.ROBOTS_UNREADABLE.error({"cause": error.for_log()}, host=url.host) from None
+    status = response.head.status
+    if not (response.head.has_content or 400 <= status < 500):
+        raise Reason.ROBOTS_UNREADABLE.error({"cause": status}, host=url.host)
+    return replace(response, head=replace(response.head, fields={}))  # Headers can be large, and are not counted.

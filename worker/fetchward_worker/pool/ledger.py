@@ -1,0 +1,123 @@
+"""A worker's dealings with Redis. Each is one atomic step of the script in `lua/`, and safe to repeat."""
+
+import secrets
+import socket
+import time
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import redis
+
+from fetchward import wire
+from fetchward.page import Outcome
+from fetchward_policy import FetchError
+from fetchward_worker.document import Document
+from fetchward_worker.pool import cache
+from fetchward_worker.pool.jobs import Job
+from fetchward_worker.settings import Settings
+
+LEASE = 8  # Seconds without a tick after which a worker counts as dead.
+
+_NAMES = ["QUEUE", "JOB", "INBOX", "LIMITS", "PARKED", "PULSE", "WORKERS", "HELD", "JOB_TTL", "INBOX_TTL"]
+_SCRIPT = "\n".join(
+    [
+        "#!lua flags=allow-oom",  # A full Redis must still be worked off. `finish` sets its own bound.
+        *(f"local {name} = {getattr(wire, name)!r}" for name in _NAMES),
+        f"local CACHE = {cache.PREFIX!r}",
+        "local me, operations, clock = cjson.decode(ARGV[2]), {}, redis.call('TIME')",
+        "local now = clock[1] + clock[2] / 1e6",  # Redis's clock alone times leases, so workers' need not agree.
+        *((Path(__file__).parent / "lua" / f"{name}.lua").read_text() for name in ["gates", "cache", "delivery"]),
+        "return operations[ARGV[1]](cjson.decode(ARGV[3]))",
+    ]
+)
+
+
+class Ledger:
+    def __init__(self, url: str, settings: Settings) -> None:
+        self.worker = f"{socket.gethostname().replace(' ', '-')}.{secrets.token_hex(4)}"
+        self._settings = settings
+        self._redis: Any = redis.Redis.from_url(
+            url, max_connections=2**31, socket_timeout=5, socket_connect_timeout=2, protocol=2
+        )
+        self._script = self._redis.register_script(_SCRIPT)
+        self._held = wire.HELD + self.worker
+        shared = ["host_concurrency", "host_rate", "max_queue", "result_ttl", "cache_ttl", "cache_bytes"]
+        me = {"worker": self.worker, "lease": LEASE} | {name: getattr(settings, name) for name in shared}
+        self._me = msgspec.json.encode(me)
+
+    def await_message(self, seconds: float) -> list[bytes]:
+        """Moves the next message, if one comes, to this worker's held list."""
+        try:
+            return [message] if (message := self._redis.blmove(wire.QUEUE, self._held, seconds, "RIGHT")) else []
+        except redis.OutOfMemoryError:
+            time.sleep(0.05)
+            return self.take(1)
+
+    def take(self, count: int) -> list[bytes]:
+        return list(self._call("take", {"count": count}))
+
+    def held(self) -> list[bytes]:
+        return list(self._redis.lrange(self._held, 0, -1))
+
+    def discard(self, message: bytes) -> None:
+        self._redis.lrem(self._held, 0, message)
+
+    def begin(self, jobs: list[Job]) -> int:
+        """Gives each job its verdict, and returns how many messages are still in the queue.
+
+        To run: `turn` (it has one at its host), `cached`, `run` (it will fail without a request) or `poison`.
+        Not to run: `parked`, `gone`, or the JSON of the result that its client gave it.
+        """
+        backlog, verdicts = self._call("begin", list(map(self._describe, jobs)), *(job.message for job in jobs))
+        for job, verdict in zip(jobs, verdicts, strict=True):
+            job.verdict = verdict.decode(errors="replace")
+        return int(backlog)
+
+    def enter(self, job: Job, host: str) -> float:
+        """Trades a job's turn for one at `host`. Gives 0, or the seconds to wait before asking again."""
+        delay = float(self._call("enter", {"id": job.id, "turn": job.turn or False, "host": host}))
+        job.turn = None if delay else host
+        return delay
+
+    def leave(self, job: Job, pause: float) -> None:
+        if job.turn:
+            self._call("leave", {"id": job.id, "turn": job.turn, "pause": pause})
+            job.turn = None
+
+    def cached(self, key: str, fields: list[str]) -> list[bytes | None]:
+        return list(self._redis.hmget(cache.PREFIX + key, fields))
+
+    def finish(self, job: Job, outcome: Outcome, document: Document | None) -> bool:
+        """Stores the result and any document, and gives up all that the job holds. False if Redis has no room."""
+        facts = {"id": job.id, "is_native": job.is_native, "turn": job.turn or False, "key": job.cache_key or False}
+        entry = []
+        if document and job.cache_key:
+            facts |= {"replaces_entry": True, "lifetime": min(document.lifetime or 0, self._settings.cache_ttl)}
+            entry = [] if document.lifetime is None else cache.entry(document)
+        return bool(self._call("finish", facts, job.message, job.encode(outcome), *entry))
+
+    def tick(self, running: list[str], may_sweep: bool) -> tuple[int, list[str]]:
+        """Renews the lease and does the pool's chores. Gives the queue's depth, and the running jobs to cancel."""
+        depth, ended = self._call("tick", {"running": running, "may_sweep": may_sweep})
+        return depth, [job.decode() for job in ended]
+
+    def retire(self) -> None:
+        self._call("retire", {})
+
+    def _describe(self, job: Job) -> dict[str, object]:
+        facts = {"id": job.id, "is_native": job.is_native}
+        if isinstance(job.call, FetchError):
+            return facts
+        request, url = job.call
+        return facts | {
+            "host": url.host,
+            "key": job.cache_key or False,
+            "reads_cache": bool(job.cache_key) and not request.fresh,
+            "is_later_window": request.start > 0,
+            "is_late": request.deadline is not None and request.deadline <= time.time(),
+            "timeout": request.timeout or self._settings.timeout,
+        }
+
+    def _call(self, operation: str, subject: object, *more: bytes) -> Any:
+        return self._script(args=[operation, self._me, msgspec.json.encode(subject), *more])

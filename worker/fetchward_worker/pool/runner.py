@@ -1,0 +1,97 @@
+"""One job on a pool thread: the cache or the pipeline, then its result into Redis and its line into the log."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from typing import TypeVar
+
+from redis import RedisError
+
+from fetchward.page import Outcome, Page
+from fetchward.request import Request
+from fetchward_policy import FetchError, Reason
+from fetchward_worker.budget import Budget
+from fetchward_worker.document import Document
+from fetchward_worker.fetcher import Pipeline
+from fetchward_worker.net.visit import Manners
+from fetchward_worker.pool import cache, report
+from fetchward_worker.pool.jobs import Job
+from fetchward_worker.pool.ledger import Ledger
+
+T = TypeVar("T")
+_RETRY = 0.2
+_DRAIN_PATIENCE = 10  # Seconds that a stopping worker gives Redis to take a result. The job is still held there.
+
+
+class Runner:
+    def __init__(self, pipeline: Pipeline, ledger: Ledger, draining: threading.Event) -> None:
+        self._pipeline, self._ledger, self._draining = pipeline, ledger, draining
+
+    def run(self, job: Job) -> Outcome:
+        outcome: Outcome
+        document, budget = None, None
+        with ExitStack() as held:  # A large body counts against its bound until its text has left the process.
+            try:
+                if isinstance(job.call, FetchError):
+                    raise job.call
+                if job.verdict == "poison":
+                    raise Reason.POISON.error()
+                request, url = job.call
+                job.turn = url.host if job.verdict == "turn" else None
+                budget = held.enter_context(self._pipeline.budget(request, job.cancelled))
+                outcome, document = self._fetch(job, request, budget)
+            except FetchError as error:
+                outcome = error
+            except Exception as error:
+                outcome = Reason.INTERNAL.error(report.trace(error))
+            if isinstance(outcome, FetchError):  # Its frames hold bodies, in a cycle that is freed only late.
+                outcome.__traceback__ = outcome.__context__ = None
+            if self._finish(job, outcome, document):
+                report.fetched(job, outcome, budget.spent if budget else {})
+        return outcome
+
+    def _fetch(self, job: Job, request: Request, budget: Budget) -> tuple[Page, Document | None]:
+        size = self._pipeline.window_size(request)
+        if job.verdict == "cached" and (key := job.cache_key):
+            fields = _persist(lambda: self._ledger.cached(key, cache.window_fields(request.start, size)), budget)
+            if page := cache.window(fields, request, size, self._pipeline.web.policy):
+                return page, None
+        document = self._pipeline.load(request, budget, _Turns(self._ledger, job))
+        return document.window(request.start, size), document
+
+    def _finish(self, job: Job, outcome: Outcome, document: Document | None) -> bool:
+        patience = _DRAIN_PATIENCE / _RETRY
+        while patience > 0:
+            with suppress(RedisError):
+                if self._ledger.finish(job, outcome, document):
+                    return True
+                document = None  # Redis is full.
+            patience -= self._draining.is_set()
+            time.sleep(_RETRY)
+        return False
+
+
+class _Turns(Manners):
+    """A job keeps its turn until its next hop or its end, which saves a round trip to Redis on each."""
+
+    def __init__(self, ledger: Ledger, job: Job) -> None:
+        self._ledger, self._job = ledger, job
+        self._unused = job.turn
+
+    def enter(self, host: str, budget: Budget) -> None:
+        unused, self._unused = self._unused, None
+        if host != unused:
+            while delay := _persist(lambda: self._ledger.enter(self._job, host), budget):
+                budget.sleep(delay)
+
+    def leave(self, pause: float = 0) -> None:
+        with suppress(RedisError):  # The turn then ends with the next hop, or with the job.
+            self._ledger.leave(self._job, pause)
+
+
+def _persist(ask: Callable[[], T], budget: Budget) -> T:
+    while True:
+        with suppress(RedisError):
+            return ask()
+        budget.sleep(_RETRY)

@@ -1,0 +1,73 @@
+"""A worker process, from its start to its end."""
+
+import gc
+import logging
+import resource
+import sys
+import warnings
+from contextlib import closing
+from typing import Any
+
+import prometheus_client
+
+from fetchward import wire
+from fetchward_policy import FetchError
+from fetchward_worker.fetcher import Pipeline
+from fetchward_worker.pool import cache, mends, report
+from fetchward_worker.pool.app import celery_app
+from fetchward_worker.pool.intake import Intake
+from fetchward_worker.pool.ledger import Ledger
+from fetchward_worker.pool.runner import Runner
+from fetchward_worker.sandbox.parsers import require_linux
+from fetchward_worker.sandbox.syscalls import Filter
+from fetchward_worker.settings import Settings, SettingsError
+
+
+class FetchFailedError(Exception):
+    """What Celery and Flower see of a fetch that failed: its code alone."""
+
+
+def serve(settings: Settings, redis_url: str, concurrency: int, metrics: tuple[str, int] | None) -> int:
+    _confine()
+    logging.basicConfig(level=logging.WARNING, handlers=[report.LibraryLog()])
+    warnings.simplefilter("ignore")
+    if metrics:
+        try:
+            prometheus_client.start_http_server(metrics[1], metrics[0])
+        except OSError as error:
+            raise SettingsError(
+                f"cannot listen for metrics on {metrics[0]} port {metrics[1]}: {error.strerror}"
+            ) from None
+
+    with closing(Pipeline(settings)) as pipeline:
+        ledger = Ledger(redis_url, settings)
+        intake = Intake(ledger, pipeline.web.policy, cache.Keys(settings), concurrency)
+        runner = Runner(pipeline, ledger, intake.draining)
+
+        def fetch(task: Any) -> str:
+            job = intake.running[task.request.id]
+            try:
+                outcome = runner.run(job)
+            finally:
+                intake.release(job)
+            if isinstance(outcome, FetchError):
+                raise FetchFailedError(outcome.code.value)
+            return "ok"
+
+        app = celery_app(redis_url)
+        app.task(fetch, name=wire.TASK, bind=True, throws=(FetchFailedError,))
+        pipeline.parsers.prove_confinement()
+        gc.freeze()
+        return mends.run_worker(app, f"fetchward@{ledger.worker}", concurrency, intake)
+
+
+def _confine() -> None:
+    """Comes before any connection, so nothing from outside is ever read without it."""
+    require_linux()
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 2**16), most))  # A fetch in flight takes several.
+    sys.dont_write_bytecode = True
+    try:
+        Filter("worker").load()
+    except (OSError, RuntimeError) as error:
+        raise SettingsError(f"cannot load the worker's seccomp profile: {error}. Is libseccomp installed?") from None

@@ -1,0 +1,1 @@
+"""The walls behind the policy: seccomp, parser processes and the firewall."""

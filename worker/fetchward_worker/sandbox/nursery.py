@@ -1,0 +1,55 @@
+"""The process that forks parsers. It starts from nothing, so a parser inherits no secret, and never sees a page.
+
+Its standard input is a socket from the worker. A message with a descriptor starts a parser on that descriptor,
+and the same message without one kills it. When the worker is gone the nursery ends, and its parsers with it.
+"""
+
+import ctypes
+import gc
+import os
+import resource
+import signal
+import socket
+import sys
+from typing import NoReturn
+
+from fetchward_worker.extract import preload
+from fetchward_worker.sandbox import parser
+from fetchward_worker.sandbox.syscalls import Filter
+
+_PR_SET_PDEATHSIG = 1
+_prctl = ctypes.CDLL(None).prctl
+
+
+def main(pdf: bool, memory: int) -> NoReturn:
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # A supervisor may signal every process while the worker drains.
+    try:
+        confinement = Filter("parser")
+    except (OSError, RuntimeError) as error:
+        sys.exit(f"fetchward cannot confine its parsers: {error}. Install libseccomp (libseccomp2 on Debian).")
+    preload(pdf)
+    gc.freeze()  # Keeps the pages that parsers share from being copied.
+    control, parsers, nursery = socket.socket(fileno=0), {}, os.getpid()
+    while True:
+        name, descriptors, _, _ = socket.recv_fds(control, 64, 1)
+        if not name:
+            os._exit(0)
+        if descriptors:
+            parsers[name] = os.fork() or _become_parser(descriptors[0], nursery, confinement, memory)
+            os.close(descriptors[0])
+        elif pid := parsers.pop(name, None):  # It has not been reaped, so the number is still its own.
+            os.kill(pid, signal.SIGKILL)
+            os.waitpid(pid, 0)
+
+
+def _become_parser(descriptor: int, nursery: int, confinement: Filter, memory: int) -> NoReturn:
+    try:
+        if _prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL)) == 0 and os.getppid() == nursery:
+            os.closerange(0, descriptor)  # Standard error too, or a page could write to the log.
+            os.closerange(descriptor + 1, descriptor + 1024)
+            for limit, most in [(resource.RLIMIT_AS, memory), (resource.RLIMIT_CORE, 0)]:
+                hard = resource.getrlimit(limit)[1]
+                resource.setrlimit(limit, (most if hard == resource.RLIM_INFINITY else min(most, hard),) * 2)
+            parser.serve(descriptor, confinement)
+    finally:
+        os._exit(1)

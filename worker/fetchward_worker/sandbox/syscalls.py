@@ -1,0 +1,42 @@
+"""Loads a seccomp profile, in the OCI JSON that container engines read, into this process."""
+
+import json
+from pathlib import Path
+from typing import Literal
+
+_HERE = Path(__file__).resolve().parent
+# A wheel holds the profiles beside this file, and a checkout holds them at its root.
+_PROFILES = _HERE / "profiles" if (_HERE / "profiles").is_dir() else _HERE.parents[2] / "seccomp"
+
+Profile = Literal["worker", "parser"]
+
+
+class Filter:
+    """A profile, made ready to load."""
+
+    def __init__(self, profile: Profile) -> None:
+        import pyseccomp as seccomp  # It looks for libseccomp on import, and only Linux has that.
+
+        described = json.loads((_PROFILES / f"{profile}.json").read_bytes())
+        self._filter = seccomp.SyscallFilter(seccomp.ERRNO(described["defaultErrnoRet"]))
+        self._filter.set_attr(seccomp.Attr.CTL_TSYNC, 1)
+        self._filter.set_attr(seccomp.Attr.ACT_BADARCH, seccomp.KILL_PROCESS)
+        for rule in described["syscalls"]:
+            action = seccomp.ALLOW if rule["action"] == "SCMP_ACT_ALLOW" else seccomp.ERRNO(rule["errnoRet"])
+            tests = [
+                seccomp.Arg(
+                    arg["index"],
+                    getattr(seccomp, arg["op"].removeprefix("SCMP_CMP_")),
+                    arg["value"],
+                    arg.get("valueTwo", 0),
+                )
+                for arg in rule.get("args", [])
+            ]
+            for name in rule["names"]:
+                # A call that this libseccomp does not know stays refused, as in a container engine.
+                if seccomp.resolve_syscall(seccomp.Arch.NATIVE, name) >= 0:
+                    self._filter.add_rule(action, name, *tests)
+
+    def load(self) -> None:
+        """Confines every thread of this process, and all that it starts, for good. Sets no_new_privs."""
+        self._filter.load()
