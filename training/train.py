@@ -1,0 +1,205 @@
+"""Train the block classifier, and cross-validate it by site.
+
+    python training/train.py FOLDER... [--folds FOLDER]
+
+Each data folder holds `pages/ID.html.gz` (UTF-8) and `gold.json`, which maps an ID to the page's `url` and the `text`
+of its main content. It needs numpy, scikit-learn and catboost, which fetchward itself does not.
+"""
+
+import argparse
+import gzip
+import json
+import random
+import tempfile
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import numpy as np
+from catboost import CatBoostClassifier
+from labels import label, words
+from sklearn.feature_extraction import DictVectorizer
+from sklearn.linear_model import LogisticRegression
+
+from fetchward_worker.extract import classifier
+from fetchward_worker.extract.features import FADE, Columns, Survey, name_tokens
+from fetchward_worker.extract.forest import Forest, binned
+from fetchward_worker.extract.landmarks import drop_furniture
+from fetchward_worker.extract.outline import Box, outline
+from fetchward_worker.extract.tree import parse
+from fetchward_worker.extract.visibility import prune
+
+FOLDS = 5
+INNER_FOLDS = 3
+MIN_SITES = 8  # A name or a word that fewer sites use describes those sites, and is left out.
+FOREIGN_SHARE = 0.15  # The data is nearly all English, so this share of pages is shown without its words.
+FIRST_TREES, SECOND_TREES, DEPTH = 50, 80, 6
+
+
+@dataclass(eq=False)
+class Page:
+    site: str
+    survey: Survey
+    labels: list[bool]
+    weights: list[float]
+    appearance: Columns
+
+
+def site_of(url: str) -> str:
+    """The registered name, near enough: subdomains share their templates."""
+    parts = (urlsplit(url).hostname or "").split(".")
+    return parts[-3] if len(parts) > 2 and parts[-2] in ("ac", "co", "com", "gov", "org") else parts[-2:][0]
+
+
+def fold_of(site: str, folds: int = FOLDS) -> int:
+    return zlib.crc32(site.encode()) % folds
+
+
+def read_pages(folder: Path) -> Iterator[Page]:
+    for name, gold in json.loads((folder / "gold.json").read_bytes()).items():
+        root = parse(gzip.decompress((folder / "pages" / f"{name}.html.gz").read_bytes()).decode(errors="replace"))
+        drop_furniture(root)
+        prune(root)
+        if not (found := outline(root)) or not found.blocks:
+            continue
+        survey = Survey(found)
+        labels = label([block.text for block in found.blocks], gold["text"])
+        counts = [len(words(block.text)) for block in found.blocks]
+        content = sum(count for count, wanted in zip(counts, labels, strict=True) if wanted)
+        if content > 0.4 * len(words(gold["text"])):  # Otherwise the gold is not of this markup.
+            # About what a mistake on the block would cost the page's F1.
+            weights = [100 * min(count + 2, 150) / (content + 150) for count in counts]
+            yield Page(site_of(gold["url"]), survey, labels, weights, survey.appearance())
+
+
+def name_rows(survey: Survey) -> list[dict[str, float]]:
+    paths: dict[Box | None, dict[str, float]] = {None: {}}
+    for box, text in survey.labels.items():
+        paths[box] = path = {token: FADE * value for token, value in paths[box.parent].items() if value > 0.03}
+        for token in name_tokens(text):
+            path[token] = path.get(token, 0) + 1
+    return [paths[block] for block in survey.blocks]
+
+
+def word_rows(survey: Survey) -> list[dict[str, float]]:
+    return [{word: n / len(tokens) ** 0.5 for word, n in Counter(tokens).items()} for tokens in survey.openings]
+
+
+class Lexicon:
+    """Logistic regression on the tokens of names or of text."""
+
+    def __init__(self, pages: list[Page], rows: list[list[dict[str, float]]], strength: float) -> None:
+        vectorizer = DictVectorizer(dtype=np.float32)
+        self._matrix = vectorizer.fit_transform(row for page in rows for row in page)
+        self._tokens = vectorizer.get_feature_names_out()
+        ends = np.cumsum([len(page) for page in rows])
+        self._rows = {page: np.arange(end - len(page.labels), end) for page, end in zip(pages, ends, strict=True)}
+        self._used = {page: set(self._matrix[self._rows[page]].indices) for page in pages}
+        self._strength = strength
+
+    def fit(self, pages: list[Page]) -> dict[str, float]:
+        by_site = defaultdict(set)
+        for page in pages:
+            by_site[page.site] |= self._used[page]
+        sites = Counter(token for used in by_site.values() for token in used)
+        common = sorted(token for token, count in sites.items() if count >= MIN_SITES)
+        matrix = self._matrix[np.concatenate([self._rows[page] for page in pages])][:, common]
+        labels, weights = targets(pages)
+        model = LogisticRegression(C=self._strength, max_iter=60, tol=1e-3).fit(matrix, labels, np.sqrt(weights))
+        pairs = zip(self._tokens[common], model.coef_[0], strict=True)
+        return {token: round(float(weight), 2) for token, weight in pairs if abs(weight) >= 0.03}
+
+
+def targets(pages: list[Page]) -> tuple[np.ndarray, np.ndarray]:
+    return np.concatenate([page.labels for page in pages]), np.concatenate([page.weights for page in pages])
+
+
+def find_borders(columns: Sequence[Columns]) -> dict[str, list[float]]:
+    """At most 31 for each feature: between its values if they are few, and otherwise at its quantiles."""
+    borders = {}
+    for name in columns[0]:
+        values = np.concatenate([np.asarray(page[name], float) for page in columns])
+        distinct = np.unique(values)
+        cuts = distinct[:-1] if len(distinct) <= 32 else np.quantile(values, np.linspace(0.02, 0.98, 31))
+        borders[name] = sorted({float(f"{cut:.3g}") for cut in cuts})
+    return borders
+
+
+def fit_forest(pages: list[Page], bins: Mapping[Page, dict[str, bytes]], trees: int) -> dict[str, Any]:
+    names = list(bins[pages[0]])
+    matrix = np.array([np.frombuffer(b"".join(bins[page][name] for page in pages), np.uint8) for name in names]).T
+    model = CatBoostClassifier(
+        iterations=trees, depth=DEPTH, learning_rate=10 / trees, l2_leaf_reg=300, rsm=0.5, border_count=32,
+        leaf_estimation_iterations=1, thread_count=1, verbose=False, allow_writing_files=False,
+    )  # fmt: skip
+    labels, weights = targets(pages)
+    model.fit(matrix, labels, sample_weight=weights)
+    with tempfile.NamedTemporaryFile() as file:
+        model.save_model(file.name, format="json")
+        return pack(json.load(file)["oblivious_trees"], names)
+
+
+def pack(trees: list[dict[str, Any]], names: list[str]) -> dict[str, Any]:
+    """CatBoost's trees, in the form that `Forest` reads."""
+    step = max(np.ptp(tree["leaf_values"]) for tree in trees) / 255
+    questions: dict[tuple[str, int], int] = {}
+    packed = []
+    for tree in trees:
+        asked = [(names[split["float_feature_index"]], int(split["border"])) for split in reversed(tree["splits"])]
+        leaves = bytes(round((value - min(tree["leaf_values"])) / step) for value in tree["leaf_values"])
+        packed.append([[questions.setdefault(question, len(questions)) for question in asked], leaves.hex()])
+    bias = sum(min(tree["leaf_values"]) for tree in trees)
+    return {"step": step, "bias": bias, "questions": list(questions), "trees": packed}
+
+
+def splits(pages: list[Page]) -> Iterator[tuple[list[Page], list[Page]]]:
+    for fold in range(INNER_FOLDS):
+        inside = {page for page in pages if fold_of(page.site, INNER_FOLDS) == fold}
+        yield [page for page in pages if page not in inside], [page for page in pages if page in inside]
+
+
+def train(pages: list[Page], names: Lexicon, text: Lexicon) -> dict[str, Any]:
+    """Each stage learns from what the one before it says of sites that it has not seen, as it will in use."""
+    chance = random.Random(0)
+    columns = {}
+    for seen, unseen in splits(pages):
+        name_weights, word_weights = names.fit(seen), text.fit(seen)
+        for page in unseen:
+            known = word_weights if chance.random() > FOREIGN_SHARE else {}
+            columns[page] = page.appearance | page.survey.vocabulary(name_weights, known)
+    borders = find_borders(list(columns.values()))
+    bins = {page: binned(columns[page], borders) for page in pages}
+    first = fit_forest(pages, bins, FIRST_TREES)
+    for seen, unseen in splits(pages):
+        forest = Forest(fit_forest(seen, bins, FIRST_TREES))
+        columns |= {page: page.survey.context(forest.predict(bins[page], len(page.labels))) for page in unseen}
+    borders |= find_borders(list(columns.values()))
+    second = fit_forest(pages, {page: bins[page] | binned(columns[page], borders) for page in pages}, SECOND_TREES)
+    return {"names": names.fit(pages), "words": text.fit(pages), "borders": borders, "first": first, "second": second}
+
+
+def save(weights: dict[str, Any], path: Path) -> None:
+    lines = (f"{json.dumps(key)}:{json.dumps(value, separators=(',', ':'))}" for key, value in weights.items())
+    path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", nargs="+", type=Path, metavar="FOLDER")
+    parser.add_argument("--folds", type=Path, metavar="FOLDER", help="also write N.json, trained without fold N")
+    args = parser.parse_args()
+    pages = [page for folder in args.data for page in read_pages(folder)]
+    names = Lexicon(pages, [name_rows(page.survey) for page in pages], strength=0.02)
+    text = Lexicon(pages, [word_rows(page.survey) for page in pages], strength=0.3)
+    save(train(pages, names, text), Path(classifier.__file__).with_name("weights.json"))
+    for fold in range(FOLDS) if args.folds else ():
+        others = [page for page in pages if fold_of(page.site) != fold]
+        save(train(others, names, text), args.folds / f"{fold}.json")
+
+
+if __name__ == "__main__":
+    main()

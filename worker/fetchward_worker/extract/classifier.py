@@ -1,0 +1,29 @@
+"""The probability that each block of a page is content. `training/train.py` makes the weights."""
+
+import json
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from fetchward_worker.extract.features import Survey
+from fetchward_worker.extract.forest import Forest, binned
+
+
+class Classifier:
+    """Two rounds: each block by its own looks and names, then again in the light of the guesses around it."""
+
+    def __init__(self, weights: Mapping[str, Any]) -> None:
+        self._names, self._words, self._borders = weights["names"], weights["words"], weights["borders"]
+        self._first, self._second = Forest(weights["first"]), Forest(weights["second"])
+
+    def judge(self, survey: Survey) -> list[float]:
+        count = len(survey.blocks)
+        bins = binned(survey.appearance() | survey.vocabulary(self._names, self._words), self._borders)
+        bins |= binned(survey.context(self._first.predict(bins, count)), self._borders)
+        return self._second.predict(bins, count)
+
+
+@cache
+def trained() -> Classifier:
+    return Classifier(json.loads(Path(__file__).with_name("weights.json").read_bytes()))

@@ -1,0 +1,38 @@
+"""Boosted oblivious trees, run on all of a page's blocks at once.
+
+Every level of such a tree asks one question, so the answers, as bits, number a block's leaf. Each block has one byte
+in a long integer. A tree then costs a few operations for the whole page, which makes numpy unnecessary.
+"""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import repeat
+from math import exp
+from typing import Any
+
+# _ABOVE[n] translates a bin to 1 if it is above n, and otherwise to 0.
+_ABOVE = [bytes(n + 1).ljust(256, b"\1") for n in range(32)]
+
+
+def binned(columns: Mapping[str, Iterable[float]], borders: Mapping[str, Sequence[float]]) -> dict[str, bytes]:
+    """Each feature's values, as the number of its borders that they are above."""
+    return {name: bytes(map(bisect_left, repeat(borders[name]), values)) for name, values in columns.items()}
+
+
+class Forest:
+    def __init__(self, data: Mapping[str, Any]) -> None:
+        self._questions: list[tuple[str, bytes]] = [(name, _ABOVE[border]) for name, border in data["questions"]]
+        self._trees = [(levels, bytes.fromhex(leaves).ljust(256, b"\0")) for levels, leaves in data["trees"]]
+        self._step: float = data["step"]  # A leaf is a whole number of these.
+        self._bias: float = data["bias"]
+
+    def predict(self, bins: Mapping[str, bytes], count: int) -> list[float]:
+        """For each of `count` blocks, the probability that it is content."""
+        answers = [int.from_bytes(bins[name].translate(above)) for name, above in self._questions]
+        votes = bytearray()
+        for levels, leaves in self._trees:
+            leaf = 0
+            for question in levels:
+                leaf = leaf << 1 | answers[question]
+            votes += leaf.to_bytes(count).translate(leaves)
+        return [1 / (1 + exp(-self._bias - self._step * sum(votes[at::count]))) for at in range(count)]

@@ -1,0 +1,70 @@
+"""What a page says about itself."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from fetchward_worker.extract.characters import one_line
+from fetchward_worker.extract.links import Links, resolve
+from fetchward_worker.extract.tree import Element, first
+
+_MAX_TITLE = 300
+_MAX_DESCRIPTION = 1000
+# HTML's "shared declarative refresh steps", for a delay under two whole seconds.
+_REFRESH = re.compile(
+    r"\s*+(?=[\d.])(\d*+)[\d.]*+(?:(?=[\s;,])\s*+[;,]?\s*+(?:url\s*+=\s*+)?(.*))?", re.A | re.I | re.S
+)
+
+
+@dataclass(frozen=True)
+class Metadata:
+    title: str | None
+    description: str | None
+    refresh: str | None
+    links: Links
+    scripted: bool
+
+
+def read_metadata(root: Element, url: str) -> Metadata:
+    links = Links(url, next((base.get("href") for base in _live(root, "base") if base.get("href") is not None), None))
+    named: dict[str, str] = {}
+    for meta in root.iter("meta"):
+        named.setdefault((meta.get("name") or meta.get("property", "")).lower(), meta.get("content", ""))
+    title = next((title.text for title in _live(root, "title")), None) or named.get("og:title", "")
+    description = named.get("description") or named.get("og:description", "")
+    return Metadata(
+        title=clean_title(title),
+        description=one_line(description)[:_MAX_DESCRIPTION] or None,
+        refresh=_refresh(root, url, links.base),
+        links=links,
+        scripted=first(root, "script") is not None,
+    )
+
+
+def clean_title(text: str) -> str | None:
+    return one_line(text.replace("\0", ""))[:_MAX_TITLE].rstrip() or None
+
+
+def _live(root: Element, tag: str) -> Iterator[Element]:
+    """The elements of a kind on which a browser acts."""
+    return filter(_is_live, root.iter(tag))
+
+
+def _is_live(element: Element) -> bool:
+    return next(element.iterancestors("noscript", "template", "svg"), None) is None
+
+
+def _refresh(root: Element, url: str, base: str) -> str | None:
+    """Where the page sends a browser within a second. The first refresh that parses decides."""
+    for meta in root.iter("meta"):
+        found = meta.get("http-equiv", "").lower() == "refresh" and _REFRESH.fullmatch(meta.get("content", ""))
+        if not found or not _is_live(meta):
+            continue
+        delay, written = found[1].lstrip("0"), (found[2] or "").strip()
+        if written.startswith(("'", '"')):
+            written = written[1:].partition(written[0])[0]
+        if delay not in ("", "1") or not written:
+            return None
+        if target := resolve(base, written):
+            return None if target.partition("#")[0] == (resolve(url, "") or "").partition("#")[0] else target
+    return None

@@ -1,0 +1,148 @@
+"""What a page's own CSS hides: its `style` attributes, and the simple rules of its `<style>` elements."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from typing import TypeAlias
+
+Style: TypeAlias = Mapping[str, str]
+
+_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
+_ESCAPE = re.compile(r"\\(?:0{0,4}([2-7][0-9a-f])\s?|(.))")
+_LENGTH = re.compile(r"([+-]?\d*\.?\d+)([a-z%]*)")
+_PIXELS = {"em": 16, "rem": 16, "ch": 8, "ex": 8, "pt": 1.33, "in": 96, "cm": 38, "mm": 3.8, "vw": 10, "vh": 10}
+_CLEAR = re.compile(r"transparent|#[0-9a-f]{3}0|#[0-9a-f]{6}00|(?:rgb|hsl)a?\((?:(?:[^,]+,){3}|[^/]+/) ?[0.]+%? ?\)")
+_COLOURS = {"white": "#fff", "#ffffff": "#fff", "rgb(255,255,255)": "#fff"}
+_COLOURS |= {"black": "#000", "#000000": "#000", "rgb(0,0,0)": "#000"}
+_CLIPPED = re.compile(r"rect\((?:[01](?:px)?[, ]*){4}\)|inset\((?:[5-9]\d|100)%\)|circle\(0(?:px|%)?[ )]")
+_SHRUNK = re.compile(r"scale[xy]?\(0(?:\.0+)?[,)]|translate[xy]?\(-\d{4}")
+_FAR = -999  # Pixels.
+
+
+def declarations(css: str) -> Style:
+    """The value that wins for each property, in lower case."""
+    css = _ESCAPE.sub(lambda found: found[2] or chr(int(found[1], 16)), _COMMENT.sub("", css.lower()))
+    normal: dict[str, str] = {}
+    important: dict[str, str] = {}
+    for declaration in css.split(";"):
+        name, _, value = declaration.partition(":")
+        value, bang, _ = value.partition("!")
+        (important if bang else normal)[name.strip()] = " ".join(value[:200].split())
+    return normal | important
+
+
+def _at_most(limit: float, style: Style, *names: str) -> bool:
+    lengths = (_LENGTH.match(style[name]) for name in names if name in style)
+    return any(length and float(length[1]) * _PIXELS.get(length[2], 1) <= limit for length in lengths)
+
+
+def _undisplayed(style: Style) -> bool:
+    return style.get("display") == "none" or style.get("content-visibility") == "hidden"
+
+
+def _transparent(style: Style) -> bool:
+    fades_in = not style.keys().isdisjoint(("transform", "transition", "animation", "animation-name", "will-change"))
+    return not fades_in and (_at_most(0.05, style, "opacity") or "opacity(0)" in style.get("filter", ""))
+
+
+def _off_screen(style: Style) -> bool:
+    placed = style.get("position") in ("absolute", "fixed", "relative")
+    return _at_most(_FAR, style, "text-indent", "margin-left", "margin-top", *placed * ("left", "top", "right"))
+
+
+def _without_area(style: Style) -> bool:
+    crops = any(style.get(name) in ("hidden", "clip") for name in ("overflow", "overflow-x", "overflow-y"))
+    padded = "padding-bottom" in style or "padding-top" in style  # How a box is given an aspect ratio.
+    return bool(
+        (crops and not padded and _at_most(1, style, "width", "height", "max-width", "max-height"))
+        or _CLIPPED.match(style.get("clip-path") or style.get("clip", ""))
+        or _SHRUNK.search(style.get("transform", ""))
+        or style.get("scale") == "0"
+    )
+
+
+def _colour(value: str) -> str:
+    return _COLOURS.get(value.replace(" ", ""), value.replace(" ", ""))
+
+
+def _inkless(style: Style) -> bool | None:
+    if (ink := style.get("color")) is None or ink == "inherit":
+        return None
+    if "text" in (style.get("background-clip"), style.get("-webkit-background-clip")):  # Lettered with a gradient.
+        return False
+    paper = style.get("background-color") or style.get("background", "")
+    return bool(_CLEAR.fullmatch(ink) or (paper and _colour(ink) == _colour(paper) and ink not in ("initial", "unset")))
+
+
+def _invisible(style: Style) -> bool | None:
+    return {"hidden": True, "collapse": True, "visible": False}.get(style.get("visibility", ""))
+
+
+def _tiny(style: Style) -> bool | None:
+    size = style.get("font-size") or style.get("font", "").partition("/")[0]
+    if _at_most(2, {"size": size}, "size") and (length := _LENGTH.fullmatch(size)):
+        return float(length[1]) >= 0
+    return None if not size or size.endswith(("%", "inherit")) or re.search(r"\dem$", size) else False
+
+
+# These hide an element and all that it holds.
+_REMOVALS = (_undisplayed, _transparent, _off_screen, _without_area)
+# These hide its text, and a descendant can undo them: True hides, False shows and None inherits.
+_VEILS: tuple[Callable[[Style], bool | None], ...] = (_invisible, _tiny, _inkless)
+
+
+def removes(style: Style) -> bool:
+    return any(rule(style) for rule in _REMOVALS)
+
+
+def veils(style: Style) -> dict[str, bool]:
+    return {rule.__name__: verdict for rule in _VEILS if (verdict := rule(style)) is not None}
+
+
+_MAY_HIDE = re.compile(
+    r":\s*(?:none(?<=display:none)|none(?<=display: none)|hidden(?<!overflow:hidden)|-\d{3}"
+    r"|0(?:(?<=size:0)|(?<=size: 0)|(?<=opacity:0)|(?<=opacity: 0))(?![.\d]))"
+)
+_SIMPLE_SELECTOR = re.compile(r"\s*([a-z]*)([.#][\w-]+)\s*")
+_MAX_LOOKUPS = 100
+
+
+class Sheet:
+    """The classes and ids that a style sheet hides outright: on every screen, and in every state."""
+
+    def __init__(self, css: str) -> None:
+        self._css = _COMMENT.sub("", css)
+        self._lookups = 0
+        self._rules: dict[str, list[str]] = {}
+        for selectors, body in self._suspect_rules():
+            for selector in selectors.rpartition(";")[2].split(","):
+                if simple := _SIMPLE_SELECTOR.fullmatch(selector):
+                    self._rules.setdefault(simple[2], []).append(body)
+        self.classes = {name[1:] for name in self._rules if name[0] == "."}
+        self.ids = {name[1:] for name in self._rules if name[0] == "#"}
+        self._verdicts: dict[str, bool] = {}
+
+    def _suspect_rules(self) -> Iterator[tuple[str, str]]:
+        """The rules outside any @-block that may hide. Most pages have too much CSS to read every rule."""
+        css, done, depth = self._css, 0, 0
+        while (found := _MAY_HIDE.search(css, done)) and (end := css.find("}", found.end())) >= 0:
+            brace = css.rfind("{", done, found.start())
+            depth += css.count("{", done, end + 1) - css.count("}", done, end + 1)
+            if brace >= 0 and depth <= 0:
+                yield css[max(css.rfind("}", done, brace) + 1, done) : brace], css[brace + 1 : end][:2000]
+            done = end + 1
+
+    def hides(self, name: str) -> bool:
+        """Whether one of `classes` (as `.name`) or `ids` (as `#name`) is hidden, with no other rule that might show it again."""
+        if name not in self._verdicts:
+            style = declarations(self._rules[name][-1])
+            self._verdicts[name] = (removes(style) or any(veils(style).values())) and not self._is_shown(name)
+        return self._verdicts[name]
+
+    def _is_shown(self, name: str) -> bool:
+        self._lookups += 1
+        if self._lookups > _MAX_LOOKUPS:  # Each one reads the whole sheet.
+            return False
+        shows = r"display:(?! ?none)|visibility: ?visible|opacity: ?1|animation|font-size: ?[1-9]|left: ?\d"
+        rules = re.finditer(rf"{re.escape(name)}(?![\w-])[^{{}}]{{0,300}}+\{{([^}}]{{0,500}})", self._css)
+        hiding = {body[:500] for body in self._rules[name]}
+        return any(rule[1] not in hiding and re.search(shows, rule[1]) for rule in rules)

@@ -1,0 +1,75 @@
+"""The page as one lxml tree, and the few things that every pass over it needs."""
+
+import re
+from typing import TypeAlias
+
+from lxml import etree
+
+from fetchward_policy import Reason
+
+Element: TypeAlias = etree._Element
+
+
+def words(text: str) -> frozenset[str]:
+    """A table, written as words with spaces between them."""
+    return frozenset(text.split())
+
+
+HEADINGS = words("h1 h2 h3 h4 h5 h6")
+BLOCKS = HEADINGS | words(
+    "address article aside blockquote body caption center dd details dialog dir div dl dt fieldset figcaption figure "
+    "footer form header hgroup hr html legend li listing main menu nav ol p plaintext pre search section summary "
+    "table tbody td tfoot th thead tr ul xmp"
+)
+
+_END_OF_PAGE = re.compile(rb"</(?:body|html)\s*>", re.IGNORECASE)
+_LIMITS = [etree.ErrorTypes.ERR_RESOURCE_LIMIT, etree.ErrorTypes.ERR_NO_MEMORY]
+_MAX_TAGS = 1_500_000  # Their tree takes about half a gigabyte.
+
+
+def parse(source: str) -> Element:
+    """The tree of a page, without its comments. All of its text is there, or else this raises."""
+    data = source.encode()  # lxml refuses a str that has an XML declaration.
+    if len(data) > 3 * _MAX_TAGS and data.count(b"<") > _MAX_TAGS:
+        raise Reason.TOO_COMPLEX.error({"limit": "tags"})
+    root = _parse(data)
+    if any(map(_holds_text, root.itersiblings())):  # Browsers read on past </html>. libxml2 starts a second tree.
+        root = _parse(_END_OF_PAGE.sub(b"", data))
+        root.extend(list(root.itersiblings()))
+    return root
+
+
+def _parse(data: bytes) -> Element:
+    # Without `huge_tree`, libxml2 silently stops at a depth of 256. With it, it stops at 2,048 and says so.
+    parser = etree.HTMLParser(
+        encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True, collect_ids=False
+    )
+    root: Element | None = etree.fromstring(data, parser)
+    if (error := parser.error_log.last_error) and error.type in _LIMITS:
+        raise Reason.TOO_COMPLEX.error({"limit": "depth"})
+    return etree.Element("html") if root is None else root
+
+
+def _holds_text(root: Element) -> bool:
+    return any(
+        (each.tail or "").strip() or (each.tag not in ("script", "style") and (each.text or "").strip())
+        for each in root.iter()
+    )
+
+
+def text_of(element: Element) -> str:
+    """All the text inside an element, as it stands in the source."""
+    if not len(element):
+        return element.text or ""
+    return etree.tostring(element, method="text", encoding="unicode", with_tail=False)
+
+
+def first(element: Element, *tags: str) -> Element | None:
+    """The first element of these kinds inside an element."""
+    return next(element.iterdescendants(*tags), None)
+
+
+def discard(element: Element) -> None:
+    """Empty an element. Taking it out would leave the text around it in pieces, which lxml joins in quadratic time."""
+    element.clear(keep_tail=True)
+    element.tag = "wbr"
