@@ -5,10 +5,14 @@ from typing import Any
 import click
 
 from fetchward import FetchError, __version__
+from fetchward_worker.cli.doctor import doctor
 from fetchward_worker.cli.explain import explain
 from fetchward_worker.cli.extract import extract
+from fetchward_worker.cli.firewall import firewall
 from fetchward_worker.cli.get import get
+from fetchward_worker.cli.mcp import mcp
 from fetchward_worker.cli.pool import status, worker
+from fetchward_worker.cli.stack import flower, redis, up
 from fetchward_worker.cli.terminal import Failure
 from fetchward_worker.settings import SettingsError
 
@@ -35,5 +39,5 @@ def cli() -> None:
     """
 
 
-for command in (get, extract, explain, worker, status):
+for command in (get, extract, explain, worker, status, mcp, up, redis, flower, firewall, doctor):
     cli.add_command(command)
