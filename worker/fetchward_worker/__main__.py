@@ -11,7 +11,10 @@ def main() -> None:
 
         cli(prog_name="fetchward")
     except ModuleNotFoundError as error:
-        print(f"Error: {missing_extra(extra_for(error.name or ''))}", file=sys.stderr)
+        extra = extra_for(error.name or "")
+        if extra == "worker" and sys.argv[1:2] == ["mcp"]:  # One installation, not two: `mcp` brings `worker`.
+            extra = "mcp"
+        print(f"Error: {missing_extra(extra)}", file=sys.stderr)
         sys.exit(2)
 
 

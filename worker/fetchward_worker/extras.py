@@ -2,7 +2,7 @@
 
 import json
 import shlex
-from importlib import import_module
+import sys
 
 # The extra that brings each optional module. Any other belongs to `worker`.
 _EXTRAS = {"mcp": "mcp", "flower": "flower", "pypdfium2": "pdf"}
@@ -14,9 +14,27 @@ def extra_for(module: str) -> str:
 
 def missing_extra(extra: str) -> str:
     """Names the source that this copy came from, since the bare name would fetch a stranger's package."""
-    origin = json.loads(
-        import_module("importlib.metadata").distribution("fetchward").read_text("direct_url.json") or "{}"
-    )
-    url = ("git+" if "vcs_info" in origin else "") + origin.get("url", "")
-    requirement = f"fetchward[{extra}] @ {url}" if url else f".[{extra}]"
-    return f"the `{extra}` extra is not installed. Run: pip install {shlex.quote(requirement)}"
+    origin = json.loads(_record("direct_url.json") or "{}")
+    url = origin.get("url")
+    if not url:
+        advice, target = "In a clone of fetchward, run", [f".[{extra}]"]
+    elif origin.get("dir_info", {}).get("editable"):
+        advice, target = "Run", ["--editable", f"{url}[{extra}]"]
+    else:
+        if vcs := origin.get("vcs_info"):
+            url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
+        advice, target = "Run", [f"fetchward[{extra}] @ {url}"]
+    return f"the `{extra}` extra is not installed. {advice}: {shlex.join([*_installer(), *target])}"
+
+
+def _installer() -> list[str]:
+    """For this very environment, which need not be the active one, and has no pip if uv made it."""
+    if _record("INSTALLER").strip() == "uv":
+        return ["uv", "pip", "install", "--python", sys.executable]
+    return [sys.executable, "-m", "pip", "install"]
+
+
+def _record(name: str) -> str:
+    from importlib.metadata import distributions  # Slow to import, and every command imports this module.
+
+    return next((found.read_text(name) or "" for found in distributions(name="fetchward")), "")
