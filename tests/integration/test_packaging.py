@@ -99,7 +99,7 @@ PIP = [sys.executable, "-m", "pip", "install"]
     ("command", "installer", "origin", "advice"),
     [
         ("get", "pip", {"url": "file:///a.whl"}, [*PIP, "fetchward[worker] @ file:///a.whl"]),
-        ("mcp", "pip", GIT, [*PIP, "fetchward[mcp] @ git+file:///src@abc"]),
+        ("mcp", "pip", GIT, [*PIP, "fetchward[mcp] @ git+file://localhost/src@abc"]),
         ("get", "pip", None, [*PIP, ".[worker]"]),
         (
             "get",

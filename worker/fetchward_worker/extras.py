@@ -21,8 +21,8 @@ def missing_extra(extra: str) -> str:
     elif origin.get("dir_info", {}).get("editable"):
         advice, target = "Run", ["--editable", f"{url}[{extra}]"]
     else:
-        if vcs := origin.get("vcs_info"):
-            url = f"{vcs['vcs']}+{url}@{vcs['commit_id']}"
+        if vcs := origin.get("vcs_info"):  # pip 23 refuses such a URL if it has no host.
+            url = f"{vcs['vcs']}+{url.replace('file:///', 'file://localhost/')}@{vcs['commit_id']}"
         advice, target = "Run", [f"fetchward[{extra}] @ {url}"]
     return f"the `{extra}` extra is not installed. {advice}: {shlex.join([*_installer(), *target])}"
 
