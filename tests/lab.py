@@ -16,6 +16,7 @@ import time
 from dataclasses import dataclass
 from email.message import Message
 from http.server import BaseHTTPRequestHandler
+from ipaddress import ip_address
 
 import dnslib
 import pytest
@@ -205,6 +206,6 @@ class Lab:
                     continue
                 for address in site.addresses() if callable(site.addresses) else site.addresses:
                     if is_v4 != (":" in address):
-                        record = dnslib.A(address) if is_v4 else dnslib.AAAA(address)
+                        record = (dnslib.A if is_v4 else dnslib.AAAA)(tuple(ip_address(address).packed))
                         reply.add_answer(dnslib.RR(reply.q.qname, reply.q.qtype, rdata=record, ttl=0))
             self._dns.sendto(reply.pack(), peer)

@@ -56,7 +56,7 @@ class Pool:
         self.server.kill()
         self.server.wait()
 
-    def start_worker(self, *flags, concurrency=16, config=None):
+    def start_worker(self, *flags, concurrency=16, config=None, may_die=False):
         words = [FETCHWARD, "worker", "--config", config or self.config, "--concurrency", concurrency, *flags]
         before = len(self.events("ready"))
         with self.log.open("a") as log:
@@ -64,7 +64,7 @@ class Pool:
             worker = subprocess.Popen(list(map(str, words)), env=environment, stderr=log, start_new_session=True)
         self.workers.append(worker)
         eventually(lambda: len(self.events("ready")) > before or worker.poll() is not None, 40)
-        assert worker.poll() is None, self.log.read_text()
+        assert may_die or worker.poll() is None, self.log.read_text()
         return worker
 
     def events(self, kind="fetch"):

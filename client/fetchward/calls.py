@@ -154,8 +154,11 @@ class Batch(Call):
     def _round(self) -> Steps[list[tuple[str, Outcome]]]:
         session = self._session
         if self._silence() > 0.5:
-            with suppress(RedisError):  # It counts as silence. If it lasts, the next step meets it too.
+            try:
                 yield from session.take_pulse()
+            except RedisError:
+                if self._silence() <= PATIENCE:
+                    raise
         self._gave_up = self._silence() > PATIENCE
         if self._gave_up:
             has_redis = time.monotonic() - session.redis_seen < 1.5

@@ -105,7 +105,10 @@ class Session:
         if time.monotonic() - self._pulse_taken < 0.5:
             return
         self._pulse_taken = time.monotonic()
-        [pulse] = yield Send([("GET", wire.PULSE)])
+        try:
+            [pulse] = yield Send([("GET", wire.PULSE)])
+        finally:
+            self._pulse_taken = time.monotonic()
         self.redis_seen = time.monotonic()
         if pulse and pulse != self._pulse:
             self._pulse, self.worker_seen = pulse, self.redis_seen

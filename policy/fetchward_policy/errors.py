@@ -53,6 +53,13 @@ class FetchError(Exception):
     def __str__(self) -> str:
         return str(self.args[1])
 
+    def at_redirect(self) -> "FetchError":
+        """This refusal, of a URL that a server chose. Advice to change the URL would mislead, so it is dropped."""
+        what = str(self).partition(". ")[0]
+        error = FetchError(self.code, f"The page redirects to a URL that is refused. {what}. {_ELSEWHERE}")
+        error.reason, error.detail = self.reason, self.detail
+        return error
+
     def for_log(self) -> dict[str, object]:
         """What the operator may know and the model may not."""
         return {"code": self.code.value, "reason": self.reason and self.reason.name.lower(), **self.detail}
@@ -82,7 +89,7 @@ class Reason(Enum):
         "The host {host} does not exist or is not a public site. Check its spelling, or look for another source.",
     )
 
-    DOWNGRADE = ErrorCode.INSECURE_REDIRECT, f"The page redirects from https to plain http. {_ELSEWHERE}"
+    DOWNGRADE = ErrorCode.INSECURE_REDIRECT, f"It leads from https down to plain http. {_ELSEWHERE}"
     REDIRECT_LOOP = ErrorCode.TOO_MANY_REDIRECTS, f"The page redirects more than {{limit}} times. {_ELSEWHERE}"
     COOKIE_LOOP = (
         ErrorCode.TOO_MANY_REDIRECTS,

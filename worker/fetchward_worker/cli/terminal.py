@@ -5,8 +5,8 @@ import sys
 
 import click
 
-# Control characters but tab and line ends: with these a page could drive the terminal that shows it.
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
+# Control characters but tab, form feed and line ends: with these a page could drive the terminal that shows it.
+_CONTROLS = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
 
 
 class Failure(click.ClickException):

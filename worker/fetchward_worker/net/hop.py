@@ -139,7 +139,7 @@ class _Reception:
         self._budget.left()
         if code in _TLS_ERRORS:
             reason = Reason.TLS
-        elif not self._connected or (code in _LINK_ERRORS and not self._lines):
+        elif not self._connected or (code in _LINK_ERRORS and not (self._lines or self._head)):
             reason = Reason.CONNECT
         else:
             reason = Reason.CUT_SHORT if code in {None, *_LINK_ERRORS} else Reason.MALFORMED

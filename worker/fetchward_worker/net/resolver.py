@@ -21,7 +21,8 @@ class Resolver:
     """Thread-safe. c-ares keeps an answer for its TTL, which is harmless: each use of one is judged afresh."""
 
     def __init__(self, servers: Sequence[str] = ()) -> None:
-        self._channel = pycares.Channel(flags=_FLAGS, timeout=2, tries=2, servers=list(servers))
+        # c-ares shortens its first wait to 250 ms once a server has been quick, and doubles it with each try.
+        self._channel = pycares.Channel(flags=_FLAGS, timeout=1, tries=6, servers=list(servers))
 
     @property
     def servers(self) -> list[str]:

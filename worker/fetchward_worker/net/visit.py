@@ -75,7 +75,10 @@ class Visit:
         if len(self.left_behind) > (limit := self.web.settings.max_redirects):
             set_cookies = any("set-cookie" in head.fields for _, head in self.left_behind)
             raise (Reason.COOKIE_LOOP if set_cookies else Reason.REDIRECT_LOOP).error(limit=limit)
-        return self.web.policy.admit(target, self.narrowed, after=response.url)
+        try:
+            return self.web.policy.admit(target, self.narrowed, after=response.url)
+        except FetchError as refusal:
+            raise refusal.at_redirect() from None
 
     def _persist(self, url: AdmittedUrl) -> Response:
         while True:

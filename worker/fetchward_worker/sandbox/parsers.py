@@ -8,7 +8,6 @@ import socket
 import subprocess
 import sys
 import threading
-from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -39,13 +38,14 @@ class Parsers:
         size = max(settings.max_bytes, 8 * 2**20)
         self._max_reply = 4 * size
         self._command = [sys.executable, "-I", "-S", "-c", _START.format(settings.pdf, 128 * size), *sys.path]
-        self._gate = Gate(usable_cpus() + 1)  # One more, to work while another's reply is on its way.
-        self._idle: dict[str | None, list[_Parser]] = defaultdict(list)  # By the private host that they serve.
+        self._width = usable_cpus() + 1  # One more, to work while another's reply is on its way.
+        self._gate = Gate(self._width)
+        self._idle: list[_Parser] = []  # The last used is last.
         self._names = itertools.count()
         self._lock = threading.Lock()
         self._closed = False
         self._start_nursery()
-        self._idle[None].append(self._spawn())
+        self._idle.append(self._spawn(None))
 
     def ask(
         self,
@@ -70,7 +70,7 @@ class Parsers:
                 reason = Reason.PARSER_DIED if parser.is_confined else Reason.NO_SANDBOX
                 raise reason.error({"cause": type(error).__name__}) from None
             finally:
-                self._take_back(parser, private_host, is_sound)
+                self._take_back(parser, is_sound)
         return answer
 
     def prove_confinement(self) -> None:
@@ -86,29 +86,34 @@ class Parsers:
         with self._lock:
             self._closed = True
             self._stop_nursery()
-            for parser in itertools.chain(*self._idle.values()):
+            for parser in self._idle:
                 parser.socket.close()
             self._idle.clear()
 
-    def _lend(self, private_host: str | None) -> "_Parser":
+    def _lend(self, host: str | None) -> "_Parser":
         with self._lock:
             if self._closed:
                 raise Reason.CANCELLED.error()
-            idle = self._idle[private_host]
-            while idle and idle[-1].is_lost():
-                self._kill(idle.pop())
-            return idle.pop() if idle else self._spawn()
+            for parser in [parser for parser in reversed(self._idle) if parser.host == host]:
+                self._idle.remove(parser)
+                if not parser.is_lost():
+                    return parser
+                self._kill(parser)
+            return self._spawn(host)
 
-    def _take_back(self, parser: "_Parser", private_host: str | None, is_sound: bool) -> None:
+    def _take_back(self, parser: "_Parser", is_sound: bool) -> None:
         with self._lock:
             if is_sound and not parser.is_worn() and not self._closed:
-                self._idle[private_host].append(parser)
-                return
-            self._kill(parser)
-            if private_host is None and not self._closed:
-                self._idle[None].insert(0, self._spawn())
+                self._idle.append(parser)
+            else:
+                self._kill(parser)
+                if parser.host is None and not self._closed:
+                    self._idle.insert(0, self._spawn(None))
+            for spare in [parser for parser in self._idle if parser.host is not None][: -self._width]:
+                self._idle.remove(spare)
+                self._kill(spare)
 
-    def _spawn(self) -> "_Parser":
+    def _spawn(self, host: str | None) -> "_Parser":
         name, (ours, theirs) = b"%d" % next(self._names), socket.socketpair()
         with theirs:
             try:
@@ -117,7 +122,7 @@ class Parsers:
                 self._stop_nursery()
                 self._start_nursery()
                 socket.send_fds(self._control, [name], [theirs.fileno()])
-        return _Parser(name, ours)
+        return _Parser(name, ours, host)
 
     def _kill(self, parser: "_Parser") -> None:
         parser.socket.close()
@@ -138,8 +143,9 @@ class Parsers:
 
 
 class _Parser:
-    def __init__(self, name: bytes, connection: socket.socket) -> None:
+    def __init__(self, name: bytes, connection: socket.socket, host: str | None) -> None:
         self.name, self.socket = name, connection
+        self.host = host  # The private host that it alone serves, or None for public pages.
         self.is_confined = False
         self._pages = self._bytes = 0
         connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 2**20)
