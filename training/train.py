@@ -10,10 +10,11 @@ import argparse
 import gzip
 import json
 import random
+import sys
 import tempfile
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -26,9 +27,10 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from fetchward_worker.extract import classifier
-from fetchward_worker.extract.features import FADE, Columns, Survey, name_tokens
-from fetchward_worker.extract.forest import Forest, binned
+from fetchward_worker.extract.features import FADE, Survey, name_tokens, text_tokens
+from fetchward_worker.extract.forest import Features, Forest
 from fetchward_worker.extract.landmarks import drop_furniture
+from fetchward_worker.extract.metadata import read_metadata
 from fetchward_worker.extract.outline import Box, outline
 from fetchward_worker.extract.tree import parse
 from fetchward_worker.extract.visibility import prune
@@ -37,7 +39,7 @@ FOLDS = 5
 INNER_FOLDS = 3
 MIN_SITES = 8  # A name or a word that fewer sites use describes those sites, and is left out.
 FOREIGN_SHARE = 0.15  # The data is nearly all English, so this share of pages is shown without its words.
-FIRST_TREES, SECOND_TREES, DEPTH = 50, 80, 6
+FIRST_TREES, SECOND_TREES, DEPTH = 30, 70, 6
 
 
 @dataclass(eq=False)
@@ -46,7 +48,7 @@ class Page:
     survey: Survey
     labels: list[bool]
     weights: list[float]
-    appearance: Columns
+    appearance: Features
 
 
 def site_of(url: str) -> str:
@@ -62,13 +64,15 @@ def fold_of(site: str, folds: int = FOLDS) -> int:
 def read_pages(folder: Path) -> Iterator[Page]:
     for name, gold in json.loads((folder / "gold.json").read_bytes()).items():
         root = parse(gzip.decompress((folder / "pages" / f"{name}.html.gz").read_bytes()).decode(errors="replace"))
+        about = read_metadata(root, gold["url"])
         drop_furniture(root)
         prune(root)
         if not (found := outline(root)) or not found.blocks:
             continue
-        survey = Survey(found)
-        labels = label([block.text for block in found.blocks], gold["text"])
-        counts = [len(words(block.text)) for block in found.blocks]
+        survey = Survey(found, about)
+        texts = [block.text for block in outline(root, keep_text=sys.maxsize).blocks]
+        labels = label(texts, gold["text"])
+        counts = [len(words(text)) for text in texts]
         content = sum(count for count, wanted in zip(counts, labels, strict=True) if wanted)
         if content > 0.4 * len(words(gold["text"])):  # Otherwise the gold is not of this markup.
             # About what a mistake on the block would cost the page's F1.
@@ -80,13 +84,13 @@ def name_rows(survey: Survey) -> list[dict[str, float]]:
     paths: dict[Box | None, dict[str, float]] = {None: {}}
     for box, text in survey.labels.items():
         paths[box] = path = {token: FADE * value for token, value in paths[box.parent].items() if value > 0.03}
-        for token in name_tokens(text):
+        for token in map(bytes.decode, name_tokens(text)):
             path[token] = path.get(token, 0) + 1
     return [paths[block] for block in survey.blocks]
 
 
 def word_rows(survey: Survey) -> list[dict[str, float]]:
-    return [{word: n / len(tokens) ** 0.5 for word, n in Counter(tokens).items()} for tokens in survey.openings]
+    return [Counter(text_tokens(block)) for block in survey.blocks]
 
 
 class Lexicon:
@@ -118,8 +122,9 @@ def targets(pages: list[Page]) -> tuple[np.ndarray, np.ndarray]:
     return np.concatenate([page.labels for page in pages]), np.concatenate([page.weights for page in pages])
 
 
-def find_borders(columns: Sequence[Columns]) -> dict[str, list[float]]:
+def find_borders(features: Iterable[Features]) -> dict[str, list[float]]:
     """At most 31 for each feature: between its values if they are few, and otherwise at its quantiles."""
+    columns = [each.blocks | each.groups | {name: [value] for name, value in each.page.items()} for each in features]
     borders = {}
     for name in columns[0]:
         values = np.concatenate([np.asarray(page[name], float) for page in columns])
@@ -167,18 +172,21 @@ def train(pages: list[Page], names: Lexicon, text: Lexicon) -> dict[str, Any]:
     chance = random.Random(0)
     columns = {}
     for seen, unseen in splits(pages):
-        name_weights, word_weights = names.fit(seen), text.fit(seen)
+        name_weights = {name.encode(): weight for name, weight in names.fit(seen).items()}
+        word_weights = text.fit(seen)
         for page in unseen:
             known = word_weights if chance.random() > FOREIGN_SHARE else {}
             columns[page] = page.appearance | page.survey.vocabulary(name_weights, known)
-    borders = find_borders(list(columns.values()))
-    bins = {page: binned(columns[page], borders) for page in pages}
+    borders = find_borders(columns.values())
+    bins = {page: columns[page].binned(borders, page.survey.rings) for page in pages}
     first = fit_forest(pages, bins, FIRST_TREES)
     for seen, unseen in splits(pages):
         forest = Forest(fit_forest(seen, bins, FIRST_TREES))
         columns |= {page: page.survey.context(forest.predict(bins[page], len(page.labels))) for page in unseen}
-    borders |= find_borders(list(columns.values()))
-    second = fit_forest(pages, {page: bins[page] | binned(columns[page], borders) for page in pages}, SECOND_TREES)
+    borders |= find_borders(columns.values())
+    second = fit_forest(
+        pages, {page: bins[page] | columns[page].binned(borders, page.survey.rings) for page in pages}, SECOND_TREES
+    )
     return {"names": names.fit(pages), "words": text.fit(pages), "borders": borders, "first": first, "second": second}
 
 
@@ -194,7 +202,7 @@ def main() -> None:
     args = parser.parse_args()
     pages = [page for folder in args.data for page in read_pages(folder)]
     names = Lexicon(pages, [name_rows(page.survey) for page in pages], strength=0.02)
-    text = Lexicon(pages, [word_rows(page.survey) for page in pages], strength=0.3)
+    text = Lexicon(pages, [word_rows(page.survey) for page in pages], strength=0.1)
     save(train(pages, names, text), Path(classifier.__file__).with_name("weights.json"))
     for fold in range(FOLDS) if args.folds else ():
         others = [page for page in pages if fold_of(page.site) != fold]

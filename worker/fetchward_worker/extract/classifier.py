@@ -7,20 +7,21 @@ from pathlib import Path
 from typing import Any
 
 from fetchward_worker.extract.features import Survey
-from fetchward_worker.extract.forest import Forest, binned
+from fetchward_worker.extract.forest import Forest
 
 
 class Classifier:
     """Two rounds: each block by its own looks and names, then again in the light of the guesses around it."""
 
     def __init__(self, weights: Mapping[str, Any]) -> None:
-        self._names, self._words, self._borders = weights["names"], weights["words"], weights["borders"]
+        self._names = {name.encode(): weight for name, weight in weights["names"].items()}
+        self._words, self._borders = weights["words"], weights["borders"]
         self._first, self._second = Forest(weights["first"]), Forest(weights["second"])
 
     def judge(self, survey: Survey) -> list[float]:
         count = len(survey.blocks)
-        bins = binned(survey.appearance() | survey.vocabulary(self._names, self._words), self._borders)
-        bins |= binned(survey.context(self._first.predict(bins, count)), self._borders)
+        bins = (survey.appearance() | survey.vocabulary(self._names, self._words)).binned(self._borders, survey.rings)
+        bins |= survey.context(self._first.predict(bins, count)).binned(self._borders, survey.rings)
         return self._second.predict(bins, count)
 
 

@@ -1,12 +1,12 @@
 """Code blocks: the text that a person would copy, and its language."""
 
 import re
-from itertools import islice
+from itertools import compress, islice
 
 from lxml import etree
 
 from fetchward_worker.extract.characters import visible
-from fetchward_worker.extract.tree import BLOCKS, Element, first, words
+from fetchward_worker.extract.tree import BLOCKS, HEADINGS, Element, attribute, words
 
 PREFORMATTED = words("listing plaintext pre xmp")
 
@@ -28,14 +28,20 @@ _BARE_LANGUAGES = words("bash c console cpp css go html java javascript js json 
 _BACKTICKS = re.compile(r"```+")
 
 
-def is_code_block(element: Element) -> bool:
-    """Whether a <div> or <code> is laid out as a <pre> is."""
-    if element.tag == "code":
-        return bool(len(element)) and first(element, "br", "div") is not None and first(element, "pre") is None
-    if element.get("class") in _CODE_BOXES:
-        return any("line" in each.get("class", "") for each in element.iterchildren("div"))
-    style = element.get("style")
-    return bool(style and "monospace" in style and _PRESERVES.search(style))  # Pasted from an editor.
+def mark_code_blocks(root: Element) -> None:
+    """Make a <pre> of each <div> or <code> that is laid out as one."""
+    divs = list(root.iter("div"))
+    for box in compress(divs, map(_CODE_BOXES.__contains__, attribute(divs, b"class"))):
+        if any("line" in each.get("class", "") for each in box.iterchildren("div")):
+            box.tag = "pre"
+    for box in compress(divs, attribute(divs, b"style")):
+        if "monospace" in (style := box.get("style", "")) and _PRESERVES.search(style):  # Pasted from an editor.
+            box.tag = "pre"
+    for code in list(root.iter("code")):
+        parent = code.getparent()
+        lines = len(code) > 1 and next(code.iterchildren("br", "div"), None) is not None
+        if lines and parent is not None and parent.tag not in ("pre", "td", "th", "dt", *HEADINGS):
+            code.tag = "pre"
 
 
 def is_gutter(element: Element) -> bool:

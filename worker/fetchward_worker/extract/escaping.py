@@ -15,14 +15,14 @@ _TEX = (
     r"|\\\[(?:[^\\\0]|\\[^][\0])++\\\]"
 )
 _MARKUP = re.compile(
-    rf"(?=[$\\`*_<&~(])(?:(?P<tex>{_TEX})"
+    rf"{_TEX}"
     rf"|\\(?=[{_PUNCTUATION}\0]|$)"
     r"|`"
     r"|<(?=[^\s=\d]|[^\s<>@]{1,64}@)"  # A tag or an autolink.
     r"|&(?=\0*+[#\w][\w\0]{0,40};)"
-    r"|(?<=[\]\0])\("
-    r"|~(?=[~\0])|(?<=[~\0])~"
-    r"|\*++|_++)"
+    r"|\((?<=\]\()"
+    r"|~(?:(?=[~\0])|(?<=[~\0]~))"
+    r"|\*\**+|__*+"
 )
 _UNDERSCORE_OPENS = re.compile(r"(?<!\w)_++(?!\s|$)")
 _UNDERSCORE_CLOSES = re.compile(r"(?<=[^\s_])_++(?!\w)")
@@ -45,14 +45,12 @@ def escape_inline(text: str) -> str:
     def escape(found: re.Match[str]) -> str:
         run, (start, end) = found[0], found.span()
         before, after = text[start - 1 : start] or " ", text[end : end + 1] or " "
-        if found["tex"]:
+        if len(run) > 1 and run[0] in "$\\":
             return escape_tex(run)
         if run[0] == "*":
             harmless = not stars_pair or before == after == " "
         elif run[0] == "_":
             harmless = not underscores_pair or before == after == " " or (before.isalnum() and after.isalnum())
-        elif run == "(":
-            harmless = not text[max(start - 40, 0) : start].rstrip("\0").rpartition("]")[2] == "" or start == 0
         else:
             harmless = False
         return run if harmless else f"\\{run[0]}" * len(run)

@@ -1,195 +1,210 @@
-"""What the classifier knows about each block: one column of numbers for each feature."""
+"""What the classifier knows about a page's blocks."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
 from heapq import nlargest
 from itertools import accumulate, repeat
 from operator import mul
-from typing import TypeAlias
 
 from readability import Document
 
+from fetchward_worker.extract.forest import Features
+from fetchward_worker.extract.metadata import Metadata
 from fetchward_worker.extract.outline import Box, Outline
-
-Columns: TypeAlias = dict[str, Sequence[float]]
+from fetchward_worker.extract.tree import attribute
 
 FADE = 0.8  # How much of a box's name score reaches its children.
-_NAME = re.compile(r"[A-Z]?[a-z]{2,}")
+_PROSE = 80  # Bytes from which a block counts as prose.
+_LOWER_OR_SPACE = bytes(byte if bytes([byte]).isalnum() else 32 for byte in range(256)).lower()
 # In rough order of how often they are content, so that one threshold can part them.
 _KINDS = {"li": 1, "dt": 2, "dd": 2, "td": 2, "figcaption": 3, "h6": 4, "h5": 4, "h4": 5, "h3": 6, "h2": 7, "h1": 8}
-_KINDS |= {"p": 9, "blockquote": 9, "data": 10, "pre": 11}
+_KINDS |= {"p": 9, "blockquote": 9, "table": 10, "pre": 11}
 _FULL_STOPS = '.!?:。！？：।؟”")'
-_MAIN, _ARTICLE, _ASIDE, _HEADER, _FORM, _ITEM, _QUOTE, _FIGURE = (1 << bit for bit in range(8))
-_LANDMARKS = {"main": _MAIN, "article": _ARTICLE, "aside": _ASIDE, "header": _HEADER, "footer": _HEADER, "form": _FORM}
-_LANDMARKS |= {"li": _ITEM, "blockquote": _QUOTE, "figure": _FIGURE, "complementary": _ASIDE, "banner": _HEADER}
 _READABILITY = Document("")
 
 
-def name_tokens(label: str) -> set[str]:
+def name_tokens(label: str) -> list[bytes]:
     """The words in a box's tag, role, class and id."""
-    return set(map(str.lower, _NAME.findall(label))) | {f"<{label.partition(' ')[0]}>"}
+    return label.encode().translate(_LOWER_OR_SPACE).split()
 
 
-def text_tokens(text: str) -> list[str]:
+def text_tokens(block: Box) -> list[str]:
     """A block's opening words."""
-    return text[:60].lower().split()
+    return block.text[:40].lower().split()
+
+
+def running_sums(values: Iterable[float]) -> list[float]:
+    """From these, the sum over any box takes one subtraction."""
+    return list(accumulate(values, initial=0))
 
 
 class Survey:
-    """Sums over an outline, from which any box's share of anything takes one subtraction."""
+    """An outline with its groups: the group of a box is the nearest one around it that holds more blocks."""
 
-    def __init__(self, outline: Outline) -> None:
-        self.boxes, self.blocks = outline.boxes, outline.blocks
-        # In bytes, so that a word of Chinese weighs about as much as one of English.
-        self.sizes = [len(block.text.encode()) for block in self.blocks]
-        self.links = [min(block.linked / len(block.text), 1) for block in self.blocks]
-        self._size = _sums(self.sizes)
-        self._linked = _sums(map(mul, self.sizes, self.links))
-        # The group of a box is the nearest one around it that holds more blocks.
+    def __init__(self, outline: Outline, about: Metadata) -> None:
+        self.boxes, self.blocks, self.about = outline.boxes, outline.blocks, about
+        self.sizes = [block.size for block in self.blocks]
+        self._size = running_sums(self.sizes)
+        self._linked = running_sums([block.linked for block in self.blocks])
         root = self.boxes[0]
-        self.group = group = {root: root}
-        self.labels = {root: "html"}
-        self._within = within = {root: 0}
-        for box in self.boxes[1:]:
-            parent, get = box.parent or root, box.element.get
-            group[box] = group[parent] if parent.end - parent.start == box.end - box.start else parent
-            role = get("role") or get("itemprop") or ""
-            within[box] = within[parent] | _LANDMARKS.get(box.tag, 0) | _LANDMARKS.get(role, 0)
-            self.labels[box] = (
-                "body" if box.tag == "body" else f"{box.tag} {role} {get('id', '')} {get('class', '')}"[:150]
-            )
-        self._rings = [[group[block] for block in self.blocks]]
-        for _ in range(2):
-            self._rings.append([group[box] for box in self._rings[-1]])
-        self._groups = set(group.values())
+        self._group = group = {root: root}
+        for box in self.boxes:
+            parent = box.parent or root
+            group[box] = group[parent] if parent.start == box.start and parent.end == box.end else parent
+        self._groups = list(dict.fromkeys(group.values()))
+        self._spans = [(box.start, box.end) for box in self._groups]
+        self._group_sizes = self._totals(self._size)
+        number = {box: n for n, box in enumerate(self._groups)}
+        self._outer = outer = [number[group[box]] for box in self._groups]
+        inner = [number[group[block]] for block in self.blocks]
+        middle = [outer[n] for n in inner]
+        self.rings = inner, middle, [outer[n] for n in middle]
+        elements = [box.element for box in self.boxes]
+        named = zip(self.boxes, *(attribute(elements, name) for name in (b"role", b"itemprop", b"id", b"class")))
+        self.labels = {
+            box: f"{box.tag} {role or prop or ''} {id_ or ''} {classes or ''}"[:100] if box.tag != "body" else "body"
+            for box, role, prop, id_, classes in named
+        } | {root: "html"}
 
     def size(self, box: Box) -> float:
         return self._size[box.end] - self._size[box.start]
 
-    def link_density(self, box: Box) -> float:
-        return (self._linked[box.end] - self._linked[box.start]) / self.size(box)
+    def _totals(self, sums: Sequence[float]) -> list[float]:
+        return [sums[end] - sums[start] for start, end in self._spans]
 
-    def _around(self, name: str, values: Mapping[Box, float], rings: int = 3) -> Columns:
-        """A value of each block's group, of that one's group, and so on."""
-        return {f"{name}{n}": list(map(values.__getitem__, ring)) for n, ring in enumerate(self._rings[:rings], 1)}
+    def _densities(self, sums: Sequence[float]) -> list[float]:
+        return [total / size for total, size in zip(self._totals(sums), self._group_sizes, strict=True)]
 
-    def appearance(self) -> Columns:
+    def _inside(self, *tags: str) -> bytearray:
+        flags, done = bytearray(len(self.blocks)), 0
+        for box in [box for box in self.boxes if box.tag in tags]:
+            if box.end > done:
+                flags[box.start : box.end], done = b"\1" * (box.end - box.start), box.end
+        return flags
+
+    def _past(self, start: int, end: int) -> list[int]:
+        """How many blocks each one is before a stretch (negative) or after it."""
+        return [*range(-start, 0), *repeat(0, end - start), *range(1, len(self.blocks) - end + 1)]
+
+    def _distance(self, at: int, sums: Sequence[float]) -> list[float]:
+        """For each block, the share of a running sum in the smallest group that holds both it and block `at`."""
+        shares, start, end, box = [0.0] * len(self.blocks), at, at + 1, self.blocks[at]
+        while end - start < len(shares):
+            box = self._group[box]
+            share = (sums[box.end] - sums[box.start]) / (sums[-1] + 1)
+            shares[box.start : start], shares[end : box.end] = [share] * (start - box.start), [share] * (box.end - end)
+            start, end = box.start, box.end
+        return shares
+
+    def appearance(self) -> Features:
         """What a block and its groups look like, and where it stands."""
-        blocks, sizes, total = self.blocks, self.sizes, self._size[-1]
-        prose = _sums(size * (1 - link) if size > 80 else 0 for size, link in zip(sizes, self.links, strict=True))
+        blocks, about = self.blocks, self.about
+        prose = running_sums([block.size - block.linked if block.size > _PROSE else 0 for block in blocks])
         all_prose = prose[-1] + 1
-        copies = Counter(block.text for block in blocks)
-        title = next((at for at, block in enumerate(blocks) if block.tag == "h1"), 0)
-        best = self._best_candidate()
-        within = [self._within[block] for block in blocks]
-        present = {bit for bit in (_MAIN, _ARTICLE) if any(flags & bit for flags in set(within))}
-        return {
-            "size": sizes,
-            "links": self.links,
-            "pressed": [block.pressed / len(block.text) for block in blocks],
-            "kind": [_KINDS.get(block.tag, 0) for block in blocks],
-            "sentence": [block.text[-1] in _FULL_STOPS for block in blocks],
-            "copies": [copies[block.text] for block in blocks],
-            "size_before": [0, *sizes[:-1]],
-            "size_after": [*sizes[1:], 0],
-            "prose_before": [each / all_prose for each in prose[:-1]],
-            "page_prose": [all_prose] * len(blocks),
-            "page_prose_share": [all_prose / total] * len(blocks),
-            "past_title": range(-title, len(blocks) - title),
-            "past_best": [min(at - best.start, 0) + max(at - best.end + 1, 0) for at in range(len(blocks))],
-            "best_share": [(prose[best.end] - prose[best.start]) / all_prose] * len(blocks),
-            "in_main": [flags & _MAIN for flags in within] if _MAIN in present else [0.5] * len(blocks),
-            "in_article": [flags & _ARTICLE for flags in within] if _ARTICLE in present else [1] * len(blocks),
-            "in_margin": [flags & (_ASIDE | _HEADER | _FORM) for flags in within],
-            "in_inset": [flags & (_ITEM | _QUOTE | _FIGURE) for flags in within],
-            **self._around("prose", {box: (prose[box.end] - prose[box.start]) / all_prose for box in self._groups}),
-            **self._around("links", {box: self.link_density(box) for box in self._groups}),
-            **self._around("mean_size", {box: self.size(box) / (box.end - box.start) for box in self._groups}, 2),
-            **self._around("blocks", {box: box.end - box.start for box in self._groups}, 1),
-        }
+        texts = [block.text for block in blocks]
+        kinds = [_KINDS.get(block.tag, 0) for block in blocks]
+        title = kinds.index(_KINDS["h1"]) if _KINDS["h1"] in kinds else 0
+        summary = (about.description or "")[:30]
+        summed = next((at for at, text in enumerate(texts) if summary in text), None) if len(summary) == 30 else None
+        links = self._densities(self._linked)
+        best = self._best_candidate(links)
+        labels = [self.labels[box] for box in self._groups]
+        in_main = self._inside("main")
+        return Features(
+            blocks={
+                "size": self.sizes,
+                "links": [block.linked / block.size - block.pressed / block.size for block in blocks],
+                "kind": kinds,
+                "sentence": [block.last[-1] in _FULL_STOPS for block in blocks],
+                "copies": list(map(Counter(texts).__getitem__, texts)),
+                "prose_before": [each / all_prose for each in prose[:-1]],
+                "past_title": self._past(title, title + 1),
+                "in_best": [0] * best.start + [1] * (best.end - best.start) + [0] * (len(blocks) - best.end),
+                "from_title": self._distance(title, prose),
+                "from_summary": [2] * len(blocks) if summed is None else self._distance(summed, prose),
+                "in_main": in_main if any(in_main) else [0.5] * len(blocks),
+                "in_inset": self._inside("blockquote", "figure", "aside", "form"),
+            },
+            groups={
+                "prose": [each / all_prose for each in self._totals(prose)],
+                "linked": links,
+                "mean_size": [self.size(box) / (box.end - box.start) for box in self._groups],
+                "twins": list(map(Counter(labels).__getitem__, labels)),
+                "blocks": [end - start for start, end in self._spans],
+            },
+            page={
+                "page_prose": all_prose,
+                "page_prose_share": all_prose / self._size[-1],
+                "best_share": (prose[best.end] - prose[best.start]) / all_prose,
+                "best_mean_size": self.size(best) / (best.end - best.start),
+                "page_kind": ("article" in about.kind) - ("product" in about.kind),
+            },
+        )
 
-    def _best_candidate(self) -> Box:
+    def _best_candidate(self, links: list[float]) -> Box:
         """Readability's choice. Its own pass over the paragraphs reads the same text many times, and is not used."""
-        scores: Counter[Box] = Counter()
-        for block, size, group in zip(self.blocks, self.sizes, self._rings[0], strict=True):
-            if size >= _READABILITY.min_text_length:
-                points = 2 + block.text.count(",") + min(size // 100, 3)
-                scores[group] += 2 * points
-                scores[self.group[group]] += points
+        points = [0.0] * len(self._groups)
+        for size, group in zip(self.sizes, self.rings[0], strict=True):
+            if size >= 25:
+                points[group] += (worth := 2 + size / 60)
+                points[self._outer[group]] += worth / 2
 
-        def score(box: Box) -> float:
-            named: float = _READABILITY.score_node(box.element)["content_score"]
-            return (scores[box] / 2 + named) * (1 - self.link_density(box))
+        def score(group: int) -> float:
+            named: float = _READABILITY.score_node(self._groups[group].element)["content_score"]
+            return (points[group] + named) * (1 - links[group])
 
-        return max(nlargest(5, scores, key=scores.__getitem__), key=score, default=self.boxes[0])
+        return self._groups[max(nlargest(3, range(len(points)), key=points.__getitem__), key=score)]
 
-    def vocabulary(self, names: Mapping[str, float], words: Mapping[str, float]) -> Columns:
+    def vocabulary(self, names: Mapping[bytes, float], words: Mapping[str, float]) -> Features:
         """What the names of a block's boxes, and its own words, suggest."""
-        own = {label: sum(map(names.get, name_tokens(label), repeat(0))) for label in set(self.labels.values())}
+        zeros = repeat(0.0)
+        own = {label: sum(map(names.get, name_tokens(label), zeros)) for label in set(self.labels.values())}
         path: dict[Box | None, float] = {None: 0}
         worst: dict[Box | None, float] = {None: 0}
         for box, label in self.labels.items():
             score, least = own[label], worst[box.parent]
             path[box] = score + FADE * path[box.parent]
             worst[box] = score if score < least else least
-        said = [sum(map(words.get, tokens, repeat(0))) / len(tokens) ** 0.5 for tokens in self.openings]
-        heard = _sums(said)
-        return {
-            "names": [path[block] for block in self.blocks],
-            "worst_name": [worst[block] for block in self.blocks],
-            "words": said,
-            **self._around("names", {box: path[box] for box in self._groups}, 2),
-            **self._around("words", {b: (heard[b.end] - heard[b.start]) / (b.end - b.start) for b in self._groups}, 2),
-            **self._around("first_words", {box: said[box.start] for box in self._groups}, 2),
-        }
+        said = [sum(map(words.get, text_tokens(block), zeros)) for block in self.blocks]
+        heard = self._totals(running_sums(said))
+        return Features(
+            blocks={
+                "names": [path[block] for block in self.blocks],
+                "worst_name": [worst[block] for block in self.blocks],
+                "words": said,
+            },
+            groups={
+                "group_names": [path[box] for box in self._groups],
+                "group_words": [total / (end - start) for total, (start, end) in zip(heard, self._spans, strict=True)],
+                "first_words": [said[start] for start, _ in self._spans],
+            },
+            page={},
+        )
 
-    @cached_property
-    def openings(self) -> list[list[str]]:
-        return [text_tokens(block.text) for block in self.blocks]
-
-    def context(self, guesses: Sequence[float]) -> Columns:
+    def context(self, guesses: list[float]) -> Features:
         """How the first round judged a block's neighbours, its groups and the blocks that are built like it."""
-        count, size = len(guesses), self._size
-        mass = _sums(map(mul, guesses, self.sizes))
+        masses = list(map(mul, guesses, self.sizes))
+        mass = running_sums(masses)
         total = mass[-1] + 1
         core = self.core(mass, 0.8)
         kin = [(self.labels[block], self.labels[block.parent or block]) for block in self.blocks]
-        kin_mass: dict[tuple[str, str], float] = dict.fromkeys(kin, 0)
-        for key, guess, each in zip(kin, guesses, self.sizes, strict=True):
-            kin_mass[key] += guess * each / total
-        before = [mass[0]] * 4 + mass, [size[0]] * 4 + size
-        after = mass[1:] + [mass[-1]] * 4, size[1:] + [size[-1]] * 4
-        heading = accumulate(
-            zip(guesses, self.blocks, strict=True),
-            lambda last, pair: pair[0] if 4 <= _KINDS.get(pair[1].tag, 0) <= 8 else last,
-            initial=0.5,
+        kin_mass = dict.fromkeys(kin, 0.0)
+        for key, each in zip(kin, masses, strict=True):
+            kin_mass[key] += each / total
+        return Features(
+            blocks={
+                "guess": guesses,
+                "guess_before": [0, *guesses[:-1]],
+                "guess_after": [*guesses[1:], 0],
+                "mass_before": [each / total for each in mass[:-1]],
+                "kin_mass": list(map(kin_mass.__getitem__, kin)),
+                "past_core": self._past(core.start, core.end),
+            },
+            groups={"group_guess": self._densities(mass), "mass": [each / total for each in self._totals(mass)]},
+            page={"page_mass": total, "page_certainty": sum(map(mul, masses, guesses)) / total},
         )
-        return {
-            "guess": guesses,
-            "guess_before": [0, *guesses[:-1]],
-            "guess_after": [*guesses[1:], 0],
-            "run_before": _window_means(*before, count),
-            "run_after": _window_means(*after, count),
-            "heading_guess": list(heading)[1:],
-            "mass_before": [each / total for each in mass[:-1]],
-            "page_mass": [total] * count,
-            "kin_mass": [kin_mass[key] for key in kin],
-            "past_core": [min(at - core.start, 0) + max(at - core.end + 1, 0) for at in range(count)],
-            **self._around("guess", {box: (mass[box.end] - mass[box.start]) / self.size(box) for box in self._groups}),
-            **self._around("mass", {box: (mass[box.end] - mass[box.start]) / total for box in self._groups}, 2),
-        }
 
     def core(self, mass: Sequence[float], share: float) -> Box:
-        """The smallest group that holds a share of some running sum."""
-        enough = (box for box in self._groups if mass[box.end] - mass[box.start] >= share * mass[-1])
-        return min(enough, key=lambda box: (box.end - box.start, box.start, box.parent is None))
-
-
-def _sums(values: Iterable[float]) -> list[float]:
-    return list(accumulate(values, initial=0))
-
-
-def _window_means(mass: Sequence[float], size: Sequence[float], count: int) -> list[float]:
-    return [(mass[at + 4] - mass[at]) / (size[at + 4] - size[at] + 1) for at in range(count)]
+        """The smallest group that holds a share, over half, of some running sum."""
+        enough = share * mass[-1]
+        return next(box for box in reversed(self._groups) if mass[box.end] - mass[box.start] >= enough)

@@ -5,18 +5,37 @@ in a long integer. A tree then costs a few operations for the whole page, which 
 """
 
 from bisect import bisect_left
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from itertools import repeat
 from math import exp
+from operator import itemgetter
 from typing import Any
 
 # _ABOVE[n] translates a bin to 1 if it is above n, and otherwise to 0.
 _ABOVE = [bytes(n + 1).ljust(256, b"\1") for n in range(32)]
 
 
-def binned(columns: Mapping[str, Iterable[float]], borders: Mapping[str, Sequence[float]]) -> dict[str, bytes]:
-    """Each feature's values, as the number of its borders that they are above."""
-    return {name: bytes(map(bisect_left, repeat(borders[name]), values)) for name, values in columns.items()}
+@dataclass
+class Features:
+    """Numbers about each block, about each group of blocks, and about the whole page."""
+
+    blocks: dict[str, Sequence[float]]
+    groups: dict[str, Sequence[float]]
+    page: dict[str, float]
+
+    def __or__(self, other: "Features") -> "Features":
+        return Features(self.blocks | other.blocks, self.groups | other.groups, self.page | other.page)
+
+    def binned(self, borders: Mapping[str, Sequence[float]], rings: Sequence[Sequence[int]]) -> dict[str, bytes]:
+        """For each block, how many borders each value is above. `rings` gives each block's group, and the next ones."""
+        bins = {name: bytes(map(bisect_left, repeat(borders[name]), values)) for name, values in self.blocks.items()}
+        pickers = [itemgetter(*ring, 0) for ring in rings]  # With a single index it would give no tuple.
+        for name, values in self.groups.items():
+            by_group = list(map(bisect_left, repeat(borders[name]), values))
+            bins |= {f"{name}{n}": bytes(pick(by_group))[:-1] for n, pick in enumerate(pickers, 1)}
+        count = len(rings[0])
+        return bins | {name: bytes([bisect_left(borders[name], value)]) * count for name, value in self.page.items()}
 
 
 class Forest:

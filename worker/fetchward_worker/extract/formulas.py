@@ -7,7 +7,6 @@ from lxml import etree
 from fetchward_worker.extract.characters import one_line
 from fetchward_worker.extract.tree import Element, discard, first, text_of, words
 
-FORMULAS = words("math mjx-container script")
 # Wrappers of a hidden source and its drawn twin (KaTeX, MediaWiki), and MathJax 2's twins of a <script>.
 _WRAPPERS = words("katex katex-display mwe-math-element")
 _TWINS = words("MathJax MathJax_CHTML MathJax_Display MathJax_Preview MathJax_SVG MathJax_SVG_Display")
@@ -34,32 +33,33 @@ _UNDRAWN = words("annotation annotation-xml mphantom script style")
 _STYLE_WRAPPER = re.compile(r"\{\\(?:display|text)style (.*)\}")
 
 
-def settle_formula(element: Element) -> bool:
-    """Turn a formula, in any of its forms, into <math>TeX</math>. False if the element is none."""
-    classes = element.get("class", "").split()
-    if element.tag == "script":
-        kind = element.get("type", "")
-        if not kind.startswith("math/tex"):
-            return False
-        tex, display = element.text or "", "display" in kind
-    elif not _TWINS.isdisjoint(classes) and _precedes_its_source(element):
-        discard(element)
-        return False
-    elif (math := element if element.tag == "math" else first(element, "math")) is not None:
-        tex, display = _tex(math), math.get("display") == "block" or "katex-display" in classes
-    else:
-        return False
+def settle_formulas(root: Element) -> None:
+    """Turn each formula's source into <math>TeX</math>."""
+    for element in reversed(list(root.iter("math", "script"))):
+        if element.tag == "math":
+            _settle(element, _tex(element), element.get("display") == "block")
+        elif (kind := element.get(b"type", "")).startswith("math/tex"):
+            _settle(element, element.text or "", "display" in kind)
+
+
+def unwrap_formulas(wrappers: list[Element]) -> None:
+    """Of the elements with one of FORMULA_CLASSES, keep only the source."""
+    for element in reversed(wrappers):
+        following = element.getnext()
+        source = first(element, "math")
+        classes = element.get("class", "").split()
+        if following is not None and following.tag in ("math", "wbr") and not _TWINS.isdisjoint(classes):
+            discard(element)  # What follows is its source, or another twin that has been discarded.
+        elif source is not None:
+            _settle(element, source.text or "", source.get("display") == "block" or "katex-display" in classes)
+
+
+def _settle(element: Element, tex: str, display: bool) -> None:
+    """Its other attributes stay, since they may hide it."""
     tex = one_line(tex)
-    looks = {name: value for name in ("hidden", "style") if (value := element.get(name)) and value.isprintable()}
-    element.clear(keep_tail=True)
+    del element[:]
     element.tag, element.text = "math", wrapped[1].strip() if (wrapped := _STYLE_WRAPPER.fullmatch(tex)) else tex
-    element.attrib.update(looks | {"display": "block" if display else "inline"})
-    return True
-
-
-def _precedes_its_source(twin: Element) -> bool:
-    following = twin.getnext()
-    return following is not None and (following.tag == "script" or "MathJax" in following.get("class", ""))
+    element.set("display", "block" if display else "inline")
 
 
 def _tex(math: Element) -> str:

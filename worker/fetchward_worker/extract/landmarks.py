@@ -1,26 +1,27 @@
 """The parts that a page itself marks as not being its content."""
 
-from fetchward_worker.extract.tree import Element, discard
+from lxml import etree
 
-_CONTENT = ("main", "h1", "article")
-_SECTIONS = ("article", "aside", "blockquote", "figure", "main", "section", "li", "td")
+from fetchward_worker.extract.tree import Element, ancestors, discard, words
+
+_FURNITURE_ROLES = words("alertdialog banner contentinfo dialog menu menubar navigation search")
+_ROLES = etree.XPath("descendant::*/@role")
+_SECTIONS = ("article", "aside", "blockquote", "figure", "li", "main", "section", "td")
 
 
 def drop_furniture(root: Element) -> None:
-    """Drop the menus and the page's footer. They hold a third of a page's elements, so this comes first."""
-    found = list(root.iter("nav", "footer"))
-    # One that lacks its end tag holds all that follows.
-    holders = _ancestors(list(root.iter(*_CONTENT))) if found else set()
+    """Drop menus, dialogs and the page's header and footer. They hold half of its elements, so this comes first."""
+    found = [each for each in root.iter("nav", "header", "footer") if each.tag == "nav" or _is_the_pages(each)]
+    found += (role.getparent() for role in _ROLES(root) if role in _FURNITURE_ROLES)
+    # One that lacks its end tag holds all that follows, and many a header holds the title.
+    holders = ancestors(root.iter("main", "h1", "pre"))
     for element in reversed(found):
-        if element not in holders and (element.tag == "nav" or next(element.iterancestors(*_SECTIONS), None) is None):
+        if element not in holders and element.tag not in ("html", "body", "main", "h1"):
             discard(element)
 
 
-def _ancestors(elements: list[Element]) -> set[Element]:
-    seen: set[Element] = set()
-    for element in elements:
-        for ancestor in element.iterancestors():
-            if ancestor in seen:
-                break
-            seen.add(ancestor)
-    return seen
+def _is_the_pages(element: Element) -> bool:
+    """Whether a header or footer is that of the page, and not of a post or a quotation."""
+    if next(element.iterancestors(*_SECTIONS), None) is not None:
+        return False
+    return element.tag == "footer" or next(element.iter("nav", "ul"), None) is not None

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import compress
 
 from fetchward_worker.extract.characters import one_line
 from fetchward_worker.extract.links import Links, resolve
-from fetchward_worker.extract.tree import Element, first
+from fetchward_worker.extract.tree import Element, attribute, first
 
 _MAX_TITLE = 300
 _MAX_DESCRIPTION = 1000
@@ -23,21 +24,24 @@ class Metadata:
     refresh: str | None
     links: Links
     scripted: bool
+    kind: str  # Open Graph's: article, product, website.
+    generator: str
 
 
 def read_metadata(root: Element, url: str) -> Metadata:
     links = Links(url, next((base.get("href") for base in _live(root, "base") if base.get("href") is not None), None))
-    named: dict[str, str] = {}
-    for meta in root.iter("meta"):
-        named.setdefault((meta.get("name") or meta.get("property", "")).lower(), meta.get("content", ""))
+    metas = list(root.iter("meta"))
+    named = {(meta.get(b"property") or meta.get(b"name", "")).lower(): meta.get(b"content", "") for meta in metas[::-1]}
     title = next((title.text for title in _live(root, "title")), None) or named.get("og:title", "")
     description = named.get("description") or named.get("og:description", "")
     return Metadata(
         title=clean_title(title),
         description=one_line(description)[:_MAX_DESCRIPTION] or None,
-        refresh=_refresh(root, url, links.base),
+        refresh=_refresh(metas, url, links.base),
         links=links,
         scripted=first(root, "script") is not None,
+        kind=named.get("og:type", "").lower(),
+        generator=named.get("generator", "").lower(),
     )
 
 
@@ -54,9 +58,9 @@ def _is_live(element: Element) -> bool:
     return next(element.iterancestors("noscript", "template", "svg"), None) is None
 
 
-def _refresh(root: Element, url: str, base: str) -> str | None:
+def _refresh(metas: list[Element], url: str, base: str) -> str | None:
     """Where the page sends a browser within a second. The first refresh that parses decides."""
-    for meta in root.iter("meta"):
+    for meta in compress(metas, attribute(metas, b"http-equiv")):
         found = meta.get("http-equiv", "").lower() == "refresh" and _REFRESH.fullmatch(meta.get("content", ""))
         if not found or not _is_live(meta):
             continue

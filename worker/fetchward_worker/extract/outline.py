@@ -1,94 +1,104 @@
 """The page as boxes of text, measured in one walk. Locating the content works on these and not on the tree."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from lxml import etree
 
-from fetchward_worker.extract.code import PREFORMATTED, is_code_block
+from fetchward_worker.extract.code import PREFORMATTED
 from fetchward_worker.extract.tables import holds_data
 from fetchward_worker.extract.tree import BLOCKS, Element, text_of
 
 MAX_BLOCKS = 6000
-_MAYBE_WHOLE = PREFORMATTED | {"div", "table"}
 
 
 @dataclass(slots=True, eq=False)
 class Box:
-    """A block-level element. One with text of its own is a *block*, which is kept or dropped whole."""
+    """A block-level element with text in it. One with text of its own is a *block*, which is kept or dropped whole."""
 
     element: Element
     tag: str
     parent: "Box | None"
-    start: int  # The blocks in this box, its own included, are `blocks[start:end]`.
+    start: int  # The blocks in this box, itself included, are `blocks[start:end]`.
     end: int = 0
-    text: str = ""
-    linked: int = 0  # Characters of `text` that are in links.
+    text: str = ""  # Of a long block, only the start.
+    last: str = ""  # Its last run of text.
+    size: int = 0  # In bytes, so that a word of Chinese weighs about as much as one of English.
+    linked: int = 0  # Those in links.
     pressed: int = 0  # Those in buttons and labels.
-    pieces: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Outline:
-    boxes: list[Box]  # Those with a block inside, parents first.
+    boxes: list[Box]  # Parents first.
     blocks: list[Box]  # In reading order.
-    empty: list[Box]  # The outermost of the others, which may hold images.
+    images: list[tuple[Element, int]]  # Those that no text stands beside, each with the number of blocks before it.
 
 
-def outline(root: Element) -> Outline | None:
-    """The outline of a pruned tree, or None if it has more than MAX_BLOCKS blocks."""
+_BOX, _WHOLE, _LINK, _CONTROL, _IMAGE = range(1, 6)
+_KINDS: dict[object, int] = dict.fromkeys(BLOCKS - {"html"}, _BOX) | dict.fromkeys(PREFORMATTED | {"table"}, _WHOLE)
+_KINDS |= {"a": _LINK, "button": _CONTROL, "label": _CONTROL, "img": _IMAGE}
+
+
+def outline(root: Element, keep_text: int = 80) -> Outline | None:
+    """The outline of a pruned tree, or None if it has more than MAX_BLOCKS blocks. The hottest loop of all."""
     box = Box(root, "html", None, 0)
-    boxes, blocks, empty = [box], [], []
+    boxes, blocks, images = [box], [], []
+    waiting: list[Element] = []  # Open inside `box`, with no text so far. Many never get any, and need no Box.
     links = controls = 0
     walk = etree.iterwalk(root, events=("start", "end"))
     for event, element in walk:
-        tag = element.tag
+        kind = _KINDS.get(element.tag)
         if event == "start":
             text = element.text
-            if tag in BLOCKS and element is not root:
-                box = Box(element, tag, box, len(blocks))
-                boxes.append(box)
-                if tag in _MAYBE_WHOLE and (kind := _whole_kind(element, tag)):
-                    walk.skip_subtree()
-                    box.tag, text = kind, text_of(element)
-                    if kind == "data":
-                        box.linked = sum(len(link.text or "") for link in element.iter("a"))
-            elif tag == "a":
-                links += element.get("href") is not None
-            elif tag in ("button", "label"):
+            if kind is None:
+                pass
+            elif kind == _BOX:
+                waiting.append(element)
+            elif kind == _LINK:
+                links += 1
+            elif kind == _CONTROL:
                 controls += 1
+            elif kind == _IMAGE:
+                if waiting or not box.size:
+                    images.append((element, len(blocks)))
+            else:
+                waiting.append(element)
+                if element.tag != "table" or holds_data(element):
+                    walk.skip_subtree()
+                    text = text_of(element)
         else:
             text = element.tail
-            if element is box.element:
-                box.end = len(blocks)
-                if box.parent is None:
-                    break
-                if box.start == box.end:
-                    boxes.pop()
-                    while empty and empty[-1].parent is box:
-                        empty.pop()
-                    empty.append(box)
-                elif box.end > MAX_BLOCKS:
+            if kind is None:
+                pass
+            elif kind <= _WHOLE:
+                if waiting:
+                    waiting.pop()
+                elif (end := len(blocks)) > MAX_BLOCKS:
                     return None
-                box = box.parent
-            elif tag == "a":
-                links -= element.get("href") is not None
-            elif tag in ("button", "label"):
+                else:
+                    box.end, box = end, box.parent or box
+            elif kind == _LINK:
+                links -= 1
+            elif kind == _CONTROL:
                 controls -= 1
-        if text and not text.isspace():
-            if not box.pieces:
+        if text and (text := text.strip()):
+            if waiting:
+                for opened in waiting:
+                    boxes.append(box := Box(opened, opened.tag, box, len(blocks)))  # type: ignore[arg-type]
+                waiting.clear()
+            if "\n" in text:
+                text = " ".join(text.split())
+            size = len(text) if text.isascii() else len(text.encode())
+            if not box.size:
                 blocks.append(box)
-            box.pieces.append(text)
+                box.text = text
+            elif box.size < keep_text:
+                box.text += " " + text
+            box.last = text
+            box.size += size
             if links:
-                box.linked += len(text.strip())
+                box.linked += size
             if controls:
-                box.pressed += len(text.strip())
-    for block in blocks:
-        block.text = " ".join(" ".join(block.pieces).split())
-    return Outline(boxes, blocks, empty)
-
-
-def _whole_kind(element: Element, tag: str) -> str | None:
-    """A code block or a table of data is one block, whatever it holds."""
-    if tag == "table":
-        return "data" if holds_data(element) else None
-    return "pre" if tag != "div" or is_code_block(element) else None
+                box.pressed += size
+    boxes[0].end = len(blocks)
+    return Outline(boxes, blocks, images)

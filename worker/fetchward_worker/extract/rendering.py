@@ -110,11 +110,9 @@ class _Writer:
     # Blocks
 
     def block(self, _: Element) -> Ending:
-        self._flush()
+        if self._paragraph.pieces:
+            self._flush()
         return self._flush
-
-    def div(self, element: Element) -> Ending:
-        return self.pre(element) if code.is_code_block(element) else self.block(element)
 
     def heading(self, element: Element) -> Ending:
         if self._frames[-1].flat or (len(element) and first(element, "p", "pre", "ul", "table") is not None):
@@ -251,8 +249,6 @@ class _Writer:
     def code(self, element: Element) -> Ending:
         if not len(element):
             self._add_code(element.text or "")
-        elif code.is_code_block(element):
-            return self.pre(element)
         elif first(element, "pre", "p", "kbd") is not None:
             return None
         else:
@@ -318,7 +314,6 @@ _RULES: dict[str, Callable[[_Writer, Element], Ending]] = {
     "blockquote": _Writer.quote,
     "br": _Writer.line_break,
     "button": _Writer.button,
-    "div": _Writer.div,
     "hr": _Writer.rule,
     "img": _Writer.image,
     "input": _Writer.checkbox,

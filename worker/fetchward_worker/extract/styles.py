@@ -1,12 +1,12 @@
-"""What a page's own CSS hides: its `style` attributes, and the simple rules of its `<style>` elements."""
+"""The ways in which CSS declarations hide an element."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import TypeAlias
 
 Style: TypeAlias = Mapping[str, str]
 
-_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
+COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
 _ESCAPE = re.compile(r"\\(?:0{0,4}([2-7][0-9a-f])\s?|(.))")
 _LENGTH = re.compile(r"([+-]?\d*\.?\d+)([a-z%]*)")
 _PIXELS = {"em": 16, "rem": 16, "ch": 8, "ex": 8, "pt": 1.33, "in": 96, "cm": 38, "mm": 3.8, "vw": 10, "vh": 10}
@@ -15,12 +15,17 @@ _COLOURS = {"white": "#fff", "#ffffff": "#fff", "rgb(255,255,255)": "#fff"}
 _COLOURS |= {"black": "#000", "#000000": "#000", "rgb(0,0,0)": "#000"}
 _CLIPPED = re.compile(r"rect\((?:[01](?:px)?[, ]*){4}\)|inset\((?:[5-9]\d|100)%\)|circle\(0(?:px|%)?[ )]")
 _SHRUNK = re.compile(r"scale[xy]?\(0(?:\.0+)?[,)]|translate[xy]?\(-\d{4}")
+# A quick test, which every way of hiding passes. So do comments and escapes, which could spell anything.
+_MAY_HIDE = re.compile(
+    r"display:n|hidden|collapse|opacity|clip|scale|-\d|font(?:-size)?:(?:[.+-]|[0-2](?!\d))|\\|/\*"
+    r"|color:(?:transparent|rgb|hsl|#\w{3}0|#\w{6}00)|color:.{0,200}background|background.{0,200}color:"
+)
 _FAR = -999  # Pixels.
 
 
 def declarations(css: str) -> Style:
     """The value that wins for each property, in lower case."""
-    css = _ESCAPE.sub(lambda found: found[2] or chr(int(found[1], 16)), _COMMENT.sub("", css.lower()))
+    css = _ESCAPE.sub(lambda found: found[2] or chr(int(found[1], 16)), COMMENT.sub("", css.lower()))
     normal: dict[str, str] = {}
     important: dict[str, str] = {}
     for declaration in css.split(";"):
@@ -90,59 +95,12 @@ _REMOVALS = (_undisplayed, _transparent, _off_screen, _without_area)
 _VEILS: tuple[Callable[[Style], bool | None], ...] = (_invisible, _tiny, _inkless)
 
 
-def removes(style: Style) -> bool:
-    return any(rule(style) for rule in _REMOVALS)
+def may_hide(css: str) -> bool:
+    return bool(_MAY_HIDE.search("".join(css.lower().split())))
 
 
-def veils(style: Style) -> dict[str, bool]:
-    return {rule.__name__: verdict for rule in _VEILS if (verdict := rule(style)) is not None}
-
-
-_MAY_HIDE = re.compile(
-    r":\s*(?:none(?<=display:none)|none(?<=display: none)|hidden(?<!overflow:hidden)|-\d{3}"
-    r"|0(?:(?<=size:0)|(?<=size: 0)|(?<=opacity:0)|(?<=opacity: 0))(?![.\d]))"
-)
-_SIMPLE_SELECTOR = re.compile(r"\s*([a-z]*)([.#][\w-]+)\s*")
-_MAX_LOOKUPS = 100
-
-
-class Sheet:
-    """The classes and ids that a style sheet hides outright: on every screen, and in every state."""
-
-    def __init__(self, css: str) -> None:
-        self._css = _COMMENT.sub("", css)
-        self._lookups = 0
-        self._rules: dict[str, list[str]] = {}
-        for selectors, body in self._suspect_rules():
-            for selector in selectors.rpartition(";")[2].split(","):
-                if simple := _SIMPLE_SELECTOR.fullmatch(selector):
-                    self._rules.setdefault(simple[2], []).append(body)
-        self.classes = {name[1:] for name in self._rules if name[0] == "."}
-        self.ids = {name[1:] for name in self._rules if name[0] == "#"}
-        self._verdicts: dict[str, bool] = {}
-
-    def _suspect_rules(self) -> Iterator[tuple[str, str]]:
-        """The rules outside any @-block that may hide. Most pages have too much CSS to read every rule."""
-        css, done, depth = self._css, 0, 0
-        while (found := _MAY_HIDE.search(css, done)) and (end := css.find("}", found.end())) >= 0:
-            brace = css.rfind("{", done, found.start())
-            depth += css.count("{", done, end + 1) - css.count("}", done, end + 1)
-            if brace >= 0 and depth <= 0:
-                yield css[max(css.rfind("}", done, brace) + 1, done) : brace], css[brace + 1 : end][:2000]
-            done = end + 1
-
-    def hides(self, name: str) -> bool:
-        """Whether one of `classes` (as `.name`) or `ids` (as `#name`) is hidden, with no other rule that might show it again."""
-        if name not in self._verdicts:
-            style = declarations(self._rules[name][-1])
-            self._verdicts[name] = (removes(style) or any(veils(style).values())) and not self._is_shown(name)
-        return self._verdicts[name]
-
-    def _is_shown(self, name: str) -> bool:
-        self._lookups += 1
-        if self._lookups > _MAX_LOOKUPS:  # Each one reads the whole sheet.
-            return False
-        shows = r"display:(?! ?none)|visibility: ?visible|opacity: ?1|animation|font-size: ?[1-9]|left: ?\d"
-        rules = re.finditer(rf"{re.escape(name)}(?![\w-])[^{{}}]{{0,300}}+\{{([^}}]{{0,500}})", self._css)
-        hiding = {body[:500] for body in self._rules[name]}
-        return any(rule[1] not in hiding and re.search(shows, rule[1]) for rule in rules)
+def verdict(css: str) -> tuple[bool, dict[str, bool]]:
+    """Whether these declarations remove an element, and which veils they draw or lift."""
+    style = declarations(css)
+    veils = {rule.__name__: drawn for rule in _VEILS if (drawn := rule(style)) is not None}
+    return any(rule(style) for rule in _REMOVALS), veils

@@ -1,6 +1,8 @@
 """The page as one lxml tree, and the few things that every pass over it needs."""
 
 import re
+from collections.abc import Iterable
+from itertools import repeat
 from typing import TypeAlias
 
 from lxml import etree
@@ -73,3 +75,26 @@ def discard(element: Element) -> None:
     """Empty an element. Taking it out would leave the text around it in pieces, which lxml joins in quadratic time."""
     element.clear(keep_tail=True)
     element.tag = "wbr"
+
+
+def attribute(elements: list[Element], name: bytes) -> list[str | None]:
+    """One attribute of many elements. This runs in C, several times as fast as a loop that looks at each."""
+    return list(map(Element.get, elements, repeat(name)))
+
+
+def ancestors(elements: Iterable[Element]) -> set[Element]:
+    """All that holds any of these elements."""
+    seen: set[Element] = set()
+    for element in elements:
+        for ancestor in element.iterancestors():
+            if ancestor in seen:
+                break
+            seen.add(ancestor)
+    return seen
+
+
+def prepend(root: Element, tag: str, text: str | None) -> None:
+    """Put a line of text before all else."""
+    element = etree.Element(tag)
+    element.text = text
+    root.insert(0, element)
