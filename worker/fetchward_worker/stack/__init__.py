@@ -1,0 +1,1 @@
+"""What stands around the workers: Redis, Flower, and a supervisor for a pool without Docker."""

@@ -1,0 +1,62 @@
+"""Flower: read-only, bounded, and behind a login on every path."""
+
+import hmac
+import logging
+import os
+import signal
+from base64 import b64encode
+from typing import Any
+
+from flower.app import Flower
+from flower.options import options
+from flower.urls import settings as web_settings
+from tornado.httputil import HTTPServerRequest
+from tornado.web import RequestHandler
+
+from fetchward import wire
+from fetchward_worker.pool.app import celery_app
+from fetchward_worker.settings import SettingsError
+
+_OPTIONS = {
+    "read_only": True,
+    "max_tasks": 10_000,  # 7 KB each.
+    "max_workers": 1000,
+    "purge_offline_workers": 300,  # Every start of a worker has a new name.
+    "enable_events": False,  # Workers send them unasked.
+    "tasks_columns": "uuid,state,kwargs,exception,received,runtime,worker",
+}
+
+
+class _LoginRequired(RequestHandler):
+    def prepare(self) -> None:
+        self.set_status(401)
+        self.set_header("WWW-Authenticate", 'Basic realm="flower"')
+        self.finish()
+
+
+class _GuardedFlower(Flower):  # type: ignore[misc]
+    """Flower's own login leaves some paths open, /metrics among them. This one comes before any routing."""
+
+    def find_handler(self, request: HTTPServerRequest, **kwargs: Any) -> Any:
+        expected = b"Basic " + b64encode(os.fsencode(options.basic_auth[0]))
+        if hmac.compare_digest(request.headers.get("Authorization", "").encode(), expected):
+            return super().find_handler(request, **kwargs)
+        return self.get_handler_delegate(request, _LoginRequired)
+
+
+def serve(redis_url: str, host: str, port: int, login: str) -> None:
+    """Serves until SIGTERM. `login` is `user:password`."""
+    logging.getLogger("tornado.access").disabled = True
+    for name, value in (_OPTIONS | {"address": host, "port": port, "basic_auth": [login]}).items():
+        setattr(options, name, value)
+    app = celery_app(redis_url)
+    app.conf.task_default_queue = wire.QUEUE  # The one whose length the Broker page shows.
+    flower = _GuardedFlower(capp=app, options=options, **web_settings)
+    # Workers do not show their configuration.
+    flower.inspector.inspect_methods = tuple(name for name in flower.inspector.inspect_methods if name != "conf")
+    try:
+        flower.start_http_server()
+    except OSError as error:
+        raise SettingsError(f"Flower cannot listen on {host} port {port}: {error.strerror}") from None
+    signal.signal(signal.SIGTERM, lambda *_: os._exit(0))  # It has nothing to save, and its threads may wait for Redis.
+    flower.start()

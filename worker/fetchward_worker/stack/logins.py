@@ -1,0 +1,16 @@
+"""The pool's passwords. They come from the environment, which unlike a command line other users cannot read."""
+
+import os
+
+from fetchward_worker.settings import SettingsError
+
+REDIS_PASSWORDS = {user: f"REDIS_{user.upper()}_PASSWORD" for user in ("client", "worker", "flower")}
+FLOWER_PASSWORD = "FLOWER_PASSWORD"  # noqa: S105  # Like those above, it is the name of a variable.
+FLOWER_USER = "fetchward"
+_SHORTEST = 16  # Neither Redis nor Flower slows down guessing.
+
+
+def password(variable: str, default: str = "") -> str:
+    if len(value := os.environ.get(variable) or default) < _SHORTEST:
+        raise SettingsError(f"set ${variable} to a random password of at least {_SHORTEST} characters")
+    return value
