@@ -178,6 +178,28 @@ def test_a_worker_is_confined_on_every_thread_and_takes_its_parsers_with_it(new_
     eventually(lambda: not any(map(is_alive, orphans)))
 
 
+@pytest.mark.parametrize(
+    "attempt",
+    [
+        "open(path, 'a')",
+        "os.unlink(path)",
+        "socket.socket(socket.AF_NETLINK, socket.SOCK_DGRAM)",
+        "os.setuid(os.getuid())",
+    ],
+)
+def test_a_worker_can_read_but_change_nothing(tmp_path, attempt):
+    (tmp_path / "file").write_text("read")
+    program = f"""
+import os, socket
+from fetchward_worker.sandbox.syscalls import Filter
+path = {str(tmp_path / "file")!r}
+Filter("worker").load()
+print(open(path).read())
+{attempt}"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.stdout, "PermissionError" in done.stderr) == ("read\n", True)
+
+
 def test_embedding_leaves_the_caller_alone(lab, site):
     program = f"""
 from fetchward_worker import Fetcher

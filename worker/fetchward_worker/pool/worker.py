@@ -3,7 +3,6 @@
 import gc
 import logging
 import resource
-import sys
 import warnings
 from contextlib import closing
 from typing import Any
@@ -66,7 +65,6 @@ def _confine() -> None:
     require_linux()
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 2**16), most))  # A fetch in flight takes several.
-    sys.dont_write_bytecode = True
     try:
         Filter("worker").load()
     except (OSError, RuntimeError) as error:

@@ -4,7 +4,7 @@ Its standard input is a socket from the worker. A message with a descriptor star
 and the same message without one kills it. When the worker is gone the nursery ends, and its parsers with it.
 """
 
-import ctypes
+import ctypes.util
 import gc
 import os
 import resource
@@ -23,6 +23,8 @@ _prctl = ctypes.CDLL(None).prctl
 
 def main(pdf: bool, memory: int) -> NoReturn:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # A supervisor may signal every process while the worker drains.
+    # pyseccomp would run ldconfig to find its library, which is slow, and which a worker's profile does not allow.
+    ctypes.util.find_library = {"seccomp": "libseccomp.so.2"}.get  # type: ignore[assignment]
     try:
         confinement = Filter("parser")
     except (OSError, RuntimeError) as error:

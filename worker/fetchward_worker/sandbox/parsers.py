@@ -132,9 +132,8 @@ class Parsers:
     def _start_nursery(self) -> None:
         self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with theirs:  # A group of its own keeps Ctrl-C from it.
-            self._nursery = subprocess.Popen(
-                self._command, stdin=theirs.fileno(), stdout=subprocess.DEVNULL, env={}, process_group=0
-            )
+            end = theirs.fileno()
+            self._nursery = subprocess.Popen(self._command, stdin=end, stdout=end, env={}, process_group=0)
 
     def _stop_nursery(self) -> None:
         self._control.close()
