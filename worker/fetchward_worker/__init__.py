@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from fetchward_worker.extras import missing_extra
+
 if TYPE_CHECKING:
     from fetchward_worker.embedded import Fetcher
     from fetchward_worker.settings import SettingsError
@@ -17,4 +19,8 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+        try:
+            return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+        except ModuleNotFoundError as error:
+            error.add_note(missing_extra("worker"))
+            raise

@@ -1,7 +1,9 @@
 """`fetchward get`."""
 
 import json
+import os
 import re
+import stat
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -111,7 +113,8 @@ def _fetcher(config: Path | None, redis_url: str | None) -> "Client | Fetcher":
 @contextmanager
 def _progress(total: int) -> Iterator[Callable[[], AbstractContextManager[object]]]:
     """Gives a context in which to print one outcome, clear of the bar."""
-    if total < 2 or not sys.stderr.isatty():
+    # Whatever reads a pipe may write to this terminal at any moment, through the bar.
+    if total < 2 or not sys.stderr.isatty() or stat.S_ISFIFO(os.fstat(sys.stdout.fileno()).st_mode):
         yield nullcontext
         return
     from tqdm import tqdm
