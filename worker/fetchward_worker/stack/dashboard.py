@@ -8,6 +8,7 @@ from base64 import b64encode
 from typing import Any
 
 from flower.app import Flower
+from flower.inspector import Inspector
 from flower.options import options
 from flower.urls import settings as web_settings
 from tornado.httputil import HTTPServerRequest
@@ -34,6 +35,14 @@ class _LoginRequired(RequestHandler):
         self.finish()
 
 
+class _Inspector(Inspector):  # type: ignore[misc]
+    inspect_methods = tuple(name for name in Inspector.inspect_methods if name != "conf")  # Workers do not show it.
+
+    def _on_update(self, worker: str, method: str, response: Any) -> None:
+        # Celery masks a broker's password, except in the URL of a Unix socket.
+        super()._on_update(worker, method, response | {"broker": {}} if method == "stats" else response)
+
+
 class _GuardedFlower(Flower):  # type: ignore[misc]
     """Flower's own login leaves some paths open, /metrics among them. This one comes before any routing."""
 
@@ -52,8 +61,7 @@ def serve(redis_url: str, host: str, port: int, login: str) -> None:
     app = celery_app(redis_url)
     app.conf.task_default_queue = wire.QUEUE  # The one whose length the Broker page shows.
     flower = _GuardedFlower(capp=app, options=options, **web_settings)
-    # Workers do not show their configuration.
-    flower.inspector.inspect_methods = tuple(name for name in flower.inspector.inspect_methods if name != "conf")
+    flower.inspector = _Inspector(flower.io_loop, app, flower.inspector.timeout)
     try:
         flower.start_http_server()
     except OSError as error:

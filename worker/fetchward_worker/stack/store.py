@@ -18,14 +18,15 @@ appendfsync always
 save ""
 maxmemory 1gb
 maxmemory-policy noeviction
-user default off
+# Nobody can log in as this user. Redis 8.0 replays its log with these rights, and drops what they forbid.
+user default off resetpass ~* +@all
 """
 
 # In brackets is a selector: those commands, on those keys or channels alone. Whatever is not named is refused.
 # No user may list keys, so a job's id is what lets a client read its result.
 _CELERY = [  # Remote inspection and events, as kombu does them.
-    "+ping +multi +exec +script|load +time",
-    "(~_kombu.binding* +evalsha +sadd +srem +smembers +exists +del +zadd +zrem +zrange)",
+    "+ping +multi +exec +script|load +script|exists +time",
+    "(~_kombu.binding* +evalsha +sadd +srem +smembers +exists +del +zadd +zrem +zrangebyscore)",
     "(~*.celery.pidbox* ~celeryev.* +exists +llen +del +pexpire)",
 ]
 RIGHTS = {
