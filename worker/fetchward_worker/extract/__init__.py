@@ -1,10 +1,9 @@
 """Bytes to text. Once `preload` has run, nothing here opens a file or a socket, so it can run confined."""
 
-import codecs
 from importlib import import_module
 
 from fetchward_policy import Reason, Route, media_type, route_for
-from fetchward_worker.extract.decoding import decode
+from fetchward_worker.extract.decoding import decode, load_codecs
 from fetchward_worker.extract.pages import read_page
 from fetchward_worker.extract.result import Extraction
 
@@ -28,8 +27,8 @@ def extract(
 
 def preload(pdf: bool) -> None:
     """Load all that `extract` and `robots_allow` would otherwise load on first use."""
+    load_codecs()
     import_module("fetchward_worker.extract.robots")
     extract(b"<p>This loads the classifier.", "text/html", "https://example.com/")
     if pdf:
         import_module("fetchward_worker.extract.pdf")
-        codecs.lookup("utf-16-le")

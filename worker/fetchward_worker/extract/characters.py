@@ -2,7 +2,7 @@
 
 import re
 
-# Controls, and Unicode's Default_Ignorable_Code_Point. NUL is absent: no parsed text holds one, and `inline` uses it.
+# Controls, and Unicode's Default_Ignorable_Code_Point. NUL is absent: no parsed text has one, and Paragraph uses it.
 _UNSEEN = (
     "\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f"
     "\u202a-\u202e\u2060-\u206f\u3164\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufffb\ufffe\uffff"

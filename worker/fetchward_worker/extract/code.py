@@ -1,23 +1,25 @@
 """Code blocks: the text that a person would copy, and its language."""
 
 import re
-from itertools import compress, islice
+from itertools import islice
 
 from lxml import etree
 
 from fetchward_worker.extract.characters import visible
-from fetchward_worker.extract.tree import BLOCKS, HEADINGS, Element, attribute, words
+from fetchward_worker.extract.tree import BLOCKS, Element, text_of, words
 
 PREFORMATTED = words("listing plaintext pre xmp")
 
-# Line numbers and toolbars, as highlighters name them.
+# As highlighters name their parts.
 _GUTTER = re.compile(
-    r"(?:^|\s)(?:linenos?|linenodiv|lnt?|gutter|rouge-gutter|line-?number|line-numbers-rows|line-num|blob-num"
-    r"|hljs-ln-numbers|crayon-nums|react-syntax-highlighter-line-number|copy-?(?:btn|button|code)|tooltip)(?:\s|$)"
+    r"(?:^|\s)(?:linenos?|linenodiv|lnt?|gutter|rouge-gutter|line-?number|line-numbers-wrapper|line-numbers-rows|line-num|blob-num"
+    r"|hljs-ln-numbers|crayon-nums|react-syntax-highlighter-line-number)(?:\s|$)"
 )
+_TOOLBAR = re.compile(r"(?:^|\s)(?:copy-?(?:btn|button|code)|buttons|toolbar)(?:\s|$)")
+_LETTER = re.compile(r"[^\d\s.:|]")
 _LINE = re.compile(r"(?:^|\s)(?:line|code-line|token-line|cm-line)(?:\s|$)")
-_CODE_BOXES = words("fragment cm-content CodeMirror-code")  # Doxygen, CodeMirror.
-_PRESERVES = re.compile(r"white-space:\s*pre\s*(?:;|$)")
+_LINES = BLOCKS - {"td"}
+_ROWS = words("table tbody tr")
 _LANGUAGE = re.compile(
     r"(?:^|\s)(?:(?:language|lang|highlight-source|highlight|src)-|brush:\s*|sourceCode\s+|hljs\s+(?!language-))"
     r"([\w+#.-]{1,30})(?:[\s;]|$)"
@@ -28,55 +30,48 @@ _BARE_LANGUAGES = words("bash c console cpp css go html java javascript js json 
 _BACKTICKS = re.compile(r"```+")
 
 
-def mark_code_blocks(root: Element) -> None:
-    """Make a <pre> of each <div> or <code> that is laid out as one."""
-    divs = list(root.iter("div"))
-    for box in compress(divs, map(_CODE_BOXES.__contains__, attribute(divs, b"class"))):
-        if any("line" in each.get("class", "") for each in box.iterchildren("div")):
-            box.tag = "pre"
-    for box in compress(divs, attribute(divs, b"style")):
-        if "monospace" in (style := box.get("style", "")) and _PRESERVES.search(style):  # Pasted from an editor.
-            box.tag = "pre"
-    for code in list(root.iter("code")):
-        parent = code.getparent()
-        lines = len(code) > 1 and next(code.iterchildren("br", "div"), None) is not None
-        if lines and parent is not None and parent.tag not in ("pre", "td", "th", "dt", *HEADINGS):
-            code.tag = "pre"
-
-
 def is_gutter(element: Element) -> bool:
-    return bool(_GUTTER.search(element.get("class", "")))
+    """Whether an element holds line numbers. Some highlighters give such a class to a whole line of code."""
+    return bool(_GUTTER.search(element.get("class", ""))) and not _LETTER.search(text_of(element))
 
 
 def code_text(block: Element) -> str:
     """The code, without line numbers or buttons, and with a newline wherever the markup starts a line."""
     parts = ["\n"]
-    gutters: dict[str | None, bool] = {None: False}
+    suspects: dict[str | None, bool] = {None: False}
+    line_starts: list[int] = []
     walk = etree.iterwalk(block, events=("start", "end"))
     for event, element in walk:
-        tag, name = element.tag, element.get("class")
+        tag, name = element.tag, element.get(b"class")
+        is_line = tag in _LINES and element is not block
         if event == "start":
-            if name not in gutters:
-                gutters[name] = is_gutter(element)
-            if (gutters[name] or tag == "button") and element is not block:
+            if name not in suspects:
+                suspects[name] = bool(name and (_GUTTER.search(name) or _TOOLBAR.search(name)))
+            if (suspects[name] or tag == "button") and element is not block and _is_apparatus(element):
                 walk.skip_subtree()
+                line_starts += [-1] * is_line
                 continue
-            if tag == "br" or (tag in BLOCKS and tag != "td" and parts[-1][-1] != "\n"):
+            if tag == "br" or (is_line and parts[-1][-1] != "\n"):
                 parts.append("\n")
-            if text := element.text:
+            line_starts += [len(parts)] * is_line
+            text = element.text
+            if text and (tag not in _ROWS or not text.isspace()):
                 parts.append(text)
-            elif tag == "div" and not len(element) and name and _LINE.search(name):
-                parts.append("\n")
         elif element is not block:
-            tail = element.tail
-            if tag in BLOCKS and tag != "td":
-                parts += ["\n"] * (parts[-1][-1] != "\n" and not gutters[name])
-                tail = tail if tail and not tail.isspace() else None  # The source's own layout, between lines.
-            elif name and not tail and "line" in name and parts[-1][-1] != "\n" and _is_line(element):
-                parts.append("\n")
-            if tail:
-                parts.append(tail)
+            text = element.tail
+            if is_line:
+                start = line_starts.pop()
+                blank = start == len(parts) and (tag == "tr" or bool(name and _LINE.search(name)))
+                parts += ["\n"] * (blank or (start >= 0 and parts[-1][-1] != "\n"))
+            elif name and not text and "line" in name and _is_line(element):
+                parts += ["\n"] * (parts[-1][-1] != "\n" or not (len(element) or element.text))
+            if text and not ((is_line or tag == "td") and text.isspace()):  # The source's own layout, between lines.
+                parts.append(text)
     return visible("".join(parts).replace("\xa0", " ").replace("\r", "\n")).lstrip("\n").rstrip()
+
+
+def _is_apparatus(element: Element) -> bool:
+    return element.tag == "button" or bool(_TOOLBAR.search(element.get("class", ""))) or is_gutter(element)
 
 
 def _is_line(element: Element) -> bool:

@@ -1,6 +1,10 @@
 """Bytes to characters, as a browser does it."""
 
+import codecs
+import encodings
+import pkgutil
 import re
+from contextlib import suppress
 
 from w3lib.encoding import html_body_declared_encoding, html_to_unicode, http_content_type_encoding
 
@@ -16,6 +20,13 @@ def decode(body: bytes, content_type: str, url: str, route: Route, *, cut: bool)
         content_type = f"text/plain; charset={_xml_encoding(body, content_type) or 'utf-8'}"
     text = html_to_unicode(content_type, body, url=url)[1]
     return text.removesuffix("\ufffd") if cut else text
+
+
+def load_codecs() -> None:
+    """w3lib asks Python what an unusual label means, and Python imports a codec to answer."""
+    for codec in pkgutil.iter_modules(encodings.__path__):
+        with suppress(LookupError):  # Some exist only on Windows.
+            codecs.lookup(codec.name)
 
 
 def _xml_encoding(body: bytes, content_type: str) -> str | None:

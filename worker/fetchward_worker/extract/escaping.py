@@ -16,12 +16,12 @@ _TEX = (
 )
 _MARKUP = re.compile(
     rf"{_TEX}"
-    rf"|\\(?=[{_PUNCTUATION}\0]|$)"
+    rf"|\\(?=[{_PUNCTUATION}]| ?\0|$)"
     r"|`"
     r"|<(?=[^\s=\d]|[^\s<>@]{1,64}@)"  # A tag or an autolink.
     r"|&(?=\0*+[#\w][\w\0]{0,40};)"
     r"|\((?<=\]\()"
-    r"|~(?:(?=[~\0])|(?<=[~\0]~))"
+    r"|~(?:(?=~| ?\0)|(?<=[~\0]~)|(?<=\0 ~))"
     r"|\*\**+|__*+"
 )
 _UNDERSCORE_OPENS = re.compile(r"(?<!\w)_++(?!\s|$)")
@@ -30,7 +30,8 @@ _TEX_HAZARD = re.compile(r"<(?=[^\s=])|\](?=\()|\\?`")
 _BRACKET = re.compile(r"\\.|[][]")
 _PAIRED_BRACKETS = re.compile(r"[^][\\]*+(?:\[[^][\\]*+\][^][\\]*+)*+")
 _BLOCK_START = re.compile(
-    r"#{1,6}(?: |$)|>|[-+*](?: |$)|\d{1,9}(?=[.)](?: |$))|[-=_*|:][-=_*|: ]*+$|\[(?:[^]\\]|\\.)*+(?:\]:|\\?$)"
+    r"#{1,6}(?: |$)|>|[-+*](?: |$)|\d{1,9}(?=[.)](?: |$))|=+$|[|: ]*+-[-|: ]*+$|[_* ]{3,}+$"
+    r"|\[(?:[^]\\]|\\.)*+(?:\]:|\\?$)"
 )
 
 
@@ -45,12 +46,13 @@ def escape_inline(text: str) -> str:
     def escape(found: re.Match[str]) -> str:
         run, (start, end) = found[0], found.span()
         before, after = text[start - 1 : start] or " ", text[end : end + 1] or " "
+        alone = before == after == " " and "\0" not in text[max(start - 2, 0) : end + 2]
         if len(run) > 1 and run[0] in "$\\":
             return escape_tex(run)
         if run[0] == "*":
-            harmless = not stars_pair or before == after == " "
+            harmless = not stars_pair or alone
         elif run[0] == "_":
-            harmless = not underscores_pair or before == after == " " or (before.isalnum() and after.isalnum())
+            harmless = not underscores_pair or alone or (before.isalnum() and after.isalnum())
         else:
             harmless = False
         return run if harmless else f"\\{run[0]}" * len(run)

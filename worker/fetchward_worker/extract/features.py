@@ -60,7 +60,9 @@ class Survey:
         middle = [outer[n] for n in inner]
         self.rings = inner, middle, [outer[n] for n in middle]
         elements = [box.element for box in self.boxes]
-        named = zip(self.boxes, *(attribute(elements, name) for name in (b"role", b"itemprop", b"id", b"class")))
+        named = zip(
+            self.boxes, *(attribute(elements, name) for name in (b"role", b"itemprop", b"id", b"class")), strict=True
+        )
         self.labels = {
             box: f"{box.tag} {role or prop or ''} {id_ or ''} {classes or ''}"[:100] if box.tag != "body" else "body"
             for box, role, prop, id_, classes in named

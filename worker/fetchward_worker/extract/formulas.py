@@ -5,7 +5,7 @@ import re
 from lxml import etree
 
 from fetchward_worker.extract.characters import one_line
-from fetchward_worker.extract.tree import Element, discard, first, text_of, words
+from fetchward_worker.extract.tree import DISCARDED, Element, discard, first, text_of, words
 
 # Wrappers of a hidden source and its drawn twin (KaTeX, MediaWiki), and MathJax 2's twins of a <script>.
 _WRAPPERS = words("katex katex-display mwe-math-element")
@@ -42,16 +42,15 @@ def settle_formulas(root: Element) -> None:
             _settle(element, element.text or "", "display" in kind)
 
 
-def unwrap_formulas(wrappers: list[Element]) -> None:
-    """Of the elements with one of FORMULA_CLASSES, keep only the source."""
-    for element in reversed(wrappers):
-        following = element.getnext()
-        source = first(element, "math")
-        classes = element.get("class", "").split()
-        if following is not None and following.tag in ("math", "wbr") and not _TWINS.isdisjoint(classes):
-            discard(element)  # What follows is its source, or another twin that has been discarded.
-        elif source is not None:
-            _settle(element, source.text or "", source.get("display") == "block" or "katex-display" in classes)
+def unwrap_formula(element: Element, classes: list[str]) -> None:
+    """Keep only a formula's source. Elements must come last first."""
+    if FORMULA_CLASSES.isdisjoint(classes):
+        return
+    following = element.getnext()
+    if following is not None and following.tag in ("math", DISCARDED) and not _TWINS.isdisjoint(classes):
+        discard(element)
+    elif (source := first(element, "math")) is not None:
+        _settle(element, source.text or "", source.get("display") == "block" or "katex-display" in classes)
 
 
 def _settle(element: Element, tex: str, display: bool) -> None:
@@ -74,7 +73,7 @@ def _from_mathml(math: Element) -> str:
             stack.append([])
             continue
         tag, parts = str(element.tag), stack.pop()
-        if tag in _UNDRAWN:
+        if tag in _UNDRAWN or (element is not math and element.get("hidden") is not None):
             continue
         if layout := _LAYOUTS.get((tag, len(parts))):
             tex = layout % tuple(parts)

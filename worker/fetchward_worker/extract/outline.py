@@ -42,7 +42,9 @@ _KINDS |= {"a": _LINK, "button": _CONTROL, "label": _CONTROL, "img": _IMAGE}
 def outline(root: Element, keep_text: int = 80) -> Outline | None:
     """The outline of a pruned tree, or None if it has more than MAX_BLOCKS blocks. The hottest loop of all."""
     box = Box(root, "html", None, 0)
-    boxes, blocks, images = [box], [], []
+    boxes = [box]
+    blocks: list[Box] = []
+    images: list[tuple[Element, int]] = []
     waiting: list[Element] = []  # Open inside `box`, with no text so far. Many never get any, and need no Box.
     links = controls = 0
     walk = etree.iterwalk(root, events=("start", "end"))
@@ -84,7 +86,8 @@ def outline(root: Element, keep_text: int = 80) -> Outline | None:
         if text and (text := text.strip()):
             if waiting:
                 for opened in waiting:
-                    boxes.append(box := Box(opened, opened.tag, box, len(blocks)))  # type: ignore[arg-type]
+                    box = Box(opened, str(opened.tag), box, len(blocks))
+                    boxes.append(box)
                 waiting.clear()
             if "\n" in text:
                 text = " ".join(text.split())

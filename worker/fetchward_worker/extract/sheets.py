@@ -3,31 +3,34 @@
 import re
 from collections.abc import Iterator
 
-from fetchward_worker.extract.styles import COMMENT, verdict
+from fetchward_worker.extract.styles import COMMENT, Verdict, verdict
 from fetchward_worker.extract.tree import Element
 
 _MAY_HIDE = re.compile(
     r":\s*(?:none(?<=display:none)|none(?<=display: none)|hidden(?<!overflow:hidden)|-\d{3}"
+    r"|transparent(?<=[{;]color:transparent)"
     r"|0(?:(?<=size:0)|(?<=size: 0)|(?<=opacity:0)|(?<=opacity: 0))(?![.\d]))"
 )
-_SIMPLE_SELECTOR = re.compile(r"\s*([a-z]*)([.#][\w-]+)\s*")
-_MAX_LOOKUPS = 100
+_SIMPLE_SELECTOR = re.compile(r"([a-z]*)([.#][\w-]+)")
+_REST_OF_RULE = re.compile(r"(?![\w-])[^{}]{0,300}+\{([^}]{0,2000})")
+_SHOWS = re.compile(r"display:(?! ?none)|visibility: ?visible|opacity: ?1|animation|font-size: ?[1-9]|left: ?\d")
+_MAX_LOOKUPS = 100  # Each reads the whole sheet.
 
 
 class Sheet:
-    """The classes and ids that a style sheet hides outright: on every screen, and in every state."""
+    """The classes and ids that a page hides outright: on every screen, and in every state."""
 
     def __init__(self, root: Element) -> None:
         self._css = COMMENT.sub("", "".join(each.text or "" for each in root.iter("style") if _applies(each)))
-        self._lookups = 0
-        self._rules: dict[str, list[str]] = {}
+        self.exists = bool(self._css) or any("stylesheet" in link.get("rel", "") for link in root.iter("link"))
+        self._rules: dict[tuple[str, str], list[str]] = {}  # By tag, which may be empty, and name.
         for selectors, body in self._suspect_rules():
             for selector in selectors.rpartition(";")[2].split(","):
-                if simple := _SIMPLE_SELECTOR.fullmatch(selector):
-                    self._rules.setdefault(simple[2], []).append(body)
-        self.classes = {name[1:] for name in self._rules if name[0] == "."}
-        self.ids = {name[1:] for name in self._rules if name[0] == "#"}
-        self._verdicts: dict[str, bool] = {}
+                if simple := _SIMPLE_SELECTOR.fullmatch(selector.strip()):
+                    self._rules.setdefault((simple[1], simple[2]), []).append(body)
+        self.classes = {name[1:] for _, name in self._rules if name[0] == "."}
+        self.ids = {name[1:] for _, name in self._rules if name[0] == "#"}
+        self._verdicts: dict[tuple[str, str], Verdict | None] = {}
 
     def _suspect_rules(self) -> Iterator[tuple[str, str]]:
         """The rules outside any @-block that may hide. Most pages have too much CSS to read every rule."""
@@ -39,21 +42,31 @@ class Sheet:
                 yield css[max(css.rfind("}", done, brace) + 1, done) : brace], css[brace + 1 : end][:2000]
             done = end + 1
 
-    def hides(self, name: str) -> bool:
-        """Whether a `.class` or an `#id` is hidden, with no other rule that might show it again."""
-        if name not in self._verdicts:
-            removed, veils = verdict(";".join(self._rules.get(name, ())))
-            self._verdicts[name] = (removed or any(veils.values())) and not self._is_shown(name)
-        return self._verdicts[name]
+    def hides(self, element: Element, name: str) -> bool:
+        """Whether an element is hidden by way of its `.class` or `#id`."""
+        for key in filter(self._rules.__contains__, [("", name), (str(element.tag), name)]):
+            if key not in self._verdicts:
+                self._verdicts[key] = None if self._is_shown(key) else verdict(";".join(self._rules[key][-3:]))
+            found = self._verdicts[key]
+            # Any other rule could lift a veil from a descendant, so a veil counts only on running text.
+            if found and (found.removed or (any(found.veils.values()) and (element.tag == "p" or not len(element)))):
+                return True
+        return False
 
-    def _is_shown(self, name: str) -> bool:
-        self._lookups += 1
-        if self._lookups > _MAX_LOOKUPS:  # Each one reads the whole sheet.
+    def _is_shown(self, key: tuple[str, str]) -> bool:
+        """Whether another rule might show it again."""
+        if len(self._verdicts) > _MAX_LOOKUPS:
             return False
-        shows = r"display:(?! ?none)|visibility: ?visible|opacity: ?1|animation|font-size: ?[1-9]|left: ?\d"
-        rules = re.finditer(rf"{re.escape(name)}(?![\w-])[^{{}}]{{0,300}}+\{{([^}}]{{0,500}})", self._css)
-        hiding = {body[:500] for body in self._rules[name]}
-        return any(rule[1] not in hiding and re.search(shows, rule[1]) for rule in rules)
+        css, name, hiding = self._css, key[1], self._rules[key]
+        at = css.find(name)
+        for _ in range(_MAX_LOOKUPS):
+            if at < 0:
+                break
+            rule = _REST_OF_RULE.match(css, at + len(name))
+            if rule and _SHOWS.search(rule[1]) and rule[1] not in hiding[-3:]:
+                return True
+            at = css.find(name, at + 1)
+        return False
 
 
 def _applies(style: Element) -> bool:

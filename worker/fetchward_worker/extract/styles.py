@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import TypeAlias
 
 Style: TypeAlias = Mapping[str, str]
@@ -17,9 +18,10 @@ _CLIPPED = re.compile(r"rect\((?:[01](?:px)?[, ]*){4}\)|inset\((?:[5-9]\d|100)%\
 _SHRUNK = re.compile(r"scale[xy]?\(0(?:\.0+)?[,)]|translate[xy]?\(-\d{4}")
 # A quick test, which every way of hiding passes. So do comments and escapes, which could spell anything.
 _MAY_HIDE = re.compile(
-    r"display:n|hidden|collapse|opacity|clip|scale|-\d|font(?:-size)?:(?:[.+-]|[0-2](?!\d))|\\|/\*"
-    r"|color:(?:transparent|rgb|hsl|#\w{3}0|#\w{6}00)|color:.{0,200}background|background.{0,200}color:"
+    r"display:n|hidden|collapse|opacity|clip|scale|-\d|\d{4}px|font(?:-size)?:(?:[.+-]|[0-2](?!\d))|\\|/\*"
+    r"|color:(?:transparent|white|#fff|rgb|hsl|#\w{3}0|#\w{6}00)|color:.{0,200}background|background.{0,200}color:"
 )
+_FAR_RIGHT = re.compile(r"(?:9\d{3}|\d{5,})px")
 _FAR = -999  # Pixels.
 
 
@@ -45,13 +47,18 @@ def _undisplayed(style: Style) -> bool:
 
 
 def _transparent(style: Style) -> bool:
-    fades_in = not style.keys().isdisjoint(("transform", "transition", "animation", "animation-name", "will-change"))
+    fades_in = any(
+        style.get(name, "none") != "none" for name in ("transform", "transition", "animation", "will-change")
+    )
     return not fades_in and (_at_most(0.05, style, "opacity") or "opacity(0)" in style.get("filter", ""))
 
 
 def _off_screen(style: Style) -> bool:
-    placed = style.get("position") in ("absolute", "fixed", "relative")
-    return _at_most(_FAR, style, "text-indent", "margin-left", "margin-top", *placed * ("left", "top", "right"))
+    if style.get("position") in ("absolute", "fixed", "relative") and (
+        _at_most(_FAR, style, "left", "top", "right") or _FAR_RIGHT.match(style.get("left", ""))
+    ):
+        return True
+    return _at_most(_FAR, style, "text-indent", "margin-left", "margin-top")
 
 
 def _without_area(style: Style) -> bool:
@@ -69,12 +76,16 @@ def _colour(value: str) -> str:
     return _COLOURS.get(value.replace(" ", ""), value.replace(" ", ""))
 
 
+def _background(style: Style) -> str:
+    return style.get("background-image") or style.get("background-color") or style.get("background", "")
+
+
 def _inkless(style: Style) -> bool | None:
     if (ink := style.get("color")) is None or ink == "inherit":
         return None
     if "text" in (style.get("background-clip"), style.get("-webkit-background-clip")):  # Lettered with a gradient.
         return False
-    paper = style.get("background-color") or style.get("background", "")
+    paper = _background(style)
     return bool(_CLEAR.fullmatch(ink) or (paper and _colour(ink) == _colour(paper) and ink not in ("initial", "unset")))
 
 
@@ -95,12 +106,27 @@ _REMOVALS = (_undisplayed, _transparent, _off_screen, _without_area)
 _VEILS: tuple[Callable[[Style], bool | None], ...] = (_invisible, _tiny, _inkless)
 
 
+@dataclass(frozen=True)
+class Verdict:
+    removed: bool
+    veils: dict[str, bool]  # Those that it draws or lifts.
+    white: bool  # Its text is, and so is hidden if what lies behind is too.
+
+
 def may_hide(css: str) -> bool:
     return bool(_MAY_HIDE.search("".join(css.lower().split())))
 
 
-def verdict(css: str) -> tuple[bool, dict[str, bool]]:
-    """Whether these declarations remove an element, and which veils they draw or lift."""
+def verdict(css: str) -> Verdict:
     style = declarations(css)
     veils = {rule.__name__: drawn for rule in _VEILS if (drawn := rule(style)) is not None}
-    return any(rule(style) for rule in _REMOVALS), veils
+    outlined = "text-shadow" in style or "position" in style  # Or laid over a picture.
+    return Verdict(any(rule(style) for rule in _REMOVALS), veils, is_white(style.get("color", "")) and not outlined)
+
+
+def background(css: str) -> str:
+    return _background(declarations(css)) if "background" in css else ""
+
+
+def is_white(colour: str) -> bool:
+    return _colour(colour.lower()) == "#fff"

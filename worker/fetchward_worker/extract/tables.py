@@ -68,7 +68,7 @@ class Grid:
         if self._hanging:
             self._take_hanging()
         if not self._rows and text and cell.tag == "td" and self._headed:
-            self._headed = text.startswith("**") or next(cell.iterancestors("thead", "table")).tag == "thead"
+            self._headed = text.startswith("**") or any(each.tag == "thead" for each in islice(cell.iterancestors(), 2))
         column = len(self._row)
         self._row.append(text)
         self._width = max(self._width, column + 1)
@@ -91,6 +91,11 @@ class Grid:
     def end_row(self) -> None:
         if self._hanging:
             self._take_hanging()
+            last = max(self._hanging, default=0)
+            while len(self._row) < last:  # The row is short of a span to its right.
+                self._allowance.spend(3)
+                self._row.append("")
+                self._take_hanging()
         if any(self._row):
             self._rows.append(self._row)
         self._row = []

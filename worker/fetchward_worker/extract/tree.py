@@ -23,6 +23,7 @@ BLOCKS = HEADINGS | words(
     "footer form header hgroup hr html legend li listing main menu nav ol p plaintext pre search section summary "
     "table tbody td tfoot th thead tr ul xmp"
 )
+DISCARDED = "wbr"  # The tag that means least.
 
 _END_OF_PAGE = re.compile(rb"</(?:body|html)\s*>", re.IGNORECASE)
 _LIMITS = [etree.ErrorTypes.ERR_RESOURCE_LIMIT, etree.ErrorTypes.ERR_NO_MEMORY]
@@ -74,7 +75,7 @@ def first(element: Element, *tags: str) -> Element | None:
 def discard(element: Element) -> None:
     """Empty an element. Taking it out would leave the text around it in pieces, which lxml joins in quadratic time."""
     element.clear(keep_tail=True)
-    element.tag = "wbr"
+    element.tag = DISCARDED
 
 
 def attribute(elements: list[Element], name: bytes) -> list[str | None]:

@@ -4,14 +4,15 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import compress, islice, takewhile
+from typing import TypeVar
 
 from lxml import etree
 
-from fetchward_worker.extract import styles
-from fetchward_worker.extract.code import mark_code_blocks
-from fetchward_worker.extract.formulas import FORMULA_CLASSES, settle_formulas, unwrap_formulas
+from fetchward_worker.extract import formulas, idioms, styles
 from fetchward_worker.extract.sheets import Sheet
-from fetchward_worker.extract.tree import BLOCKS, Element, attribute, discard, first, text_of, words
+from fetchward_worker.extract.tree import BLOCKS, Element, attribute, discard, first, words
+
+_T = TypeVar("_T")
 
 # Never drawn, drawn as something other than their text, or a form's controls.
 _UNDRAWN = words(
@@ -19,11 +20,12 @@ _UNDRAWN = words(
 )
 # A hidden <body> is waiting for a script. HTML gives the others no content, but libxml2 puts what follows in them.
 _NEVER_HIDDEN = words("html body bgsound embed keygen source track wbr")
-# The same in every CSS framework that has them, and the tooltips of Doxygen.
+# These mean the same in every CSS framework that has them.
 _HIDING_CLASSES = words(
     "d-none element-invisible hidden hide invisible is-hidden is-sr-only screen-reader-only screen-reader-text "
-    "show-for-sr sr-only ttc u-hidden visually-hidden visuallyhidden"
+    "show-for-sr sr-only u-hidden visually-hidden visuallyhidden"
 )
+_KNOWN_CLASSES = _HIDING_CLASSES | formulas.FORMULA_CLASSES | idioms.IDIOM_CLASSES
 _SHOWN_AGAIN = re.compile(
     r":!?(?:block|flex|grid|inline|table|contents|visible|not-sr-only)|\bd-(?:sm|md|lg|x+l)-(?!none)|\bshow-for-[ml]"
 )
@@ -33,81 +35,88 @@ _CONTROLS = etree.XPath("descendant::*/@aria-controls", smart_strings=False)
 _HIDDEN = etree.XPath("descendant::*/@hidden")
 # The tags at which a browser ends an element that lacks its end tag, where libxml2 may not.
 _ENDERS = {"p": BLOCKS, "li": words("li"), "dt": words("dt dd"), "dd": words("dt dd")}
-_STREAMED = re.compile(r"(.*)S:([0-9a-f]+)")
-_LITTLE_TEXT = 250
+_LITTLE_TEXT = 250  # Bytes.
 _WHOLE_PAGE = 300  # Elements.
 
 
 def prune(root: Element) -> None:
-    """Leave only what can be seen, with each formula as a <math> of TeX and each code block as a <pre>."""
-    _place_streamed_parts(root)
+    """Leave only what can be seen, as plain HTML."""
+    idioms.place_streamed_parts(root)
+    formulas.settle_formulas(root)
     sheet = Sheet(root)
-    settle_formulas(root)
     for element in reversed(list(root.iter(*_UNDRAWN))):
         if element.tag != "template" or element.get("shadowrootmode") is None:
             discard(element)
 
-    elements = list(root.iter())
-    named = _having(elements, _HIDING_CLASSES | FORMULA_CLASSES | sheet.classes)
-    unwrap_formulas([each for each, names in named if not FORMULA_CLASSES.isdisjoint(names)])
-    sight = _Sight(root, elements)
-    hidden = {each for each, names in named if _hidden_by_class(names, sheet)}
-    hidden.update(_hidden_by_markup(root, elements, sheet), sight.removed)
-    doomed = [each for each in filter(hidden.__contains__, elements) if not sight.spares(each)]
-    sight.blank_veiled_text()
+    page = _Page(root, sheet)
+    for element, classes in reversed(page.named):
+        formulas.unwrap_formula(element, classes)
+    hidden = {*page.hidden_by_markup(), *page.hidden_by_name(), *page.hidden_by_style()}
+    doomed = [element for element in filter(hidden.__contains__, page.elements) if not page.spares(element)]
+    page.blank_veiled_text()
     stand_in = _stand_in(root, doomed)
     for element in reversed(doomed):  # Innermost first, so that nothing is walked twice.
-        if element not in stand_in:
+        if element is not stand_in:
             _remove(element)
-    mark_code_blocks(root)
+
+    for element, classes in reversed(page.named):
+        idioms.rewrite_by_class(element, classes)
+    idioms.rewrite_by_tag(root)
 
 
-def _having(elements: list[Element], wanted: frozenset[str]) -> list[tuple[Element, list[str]]]:
-    """The elements with any of these classes, each with all of its classes."""
-    classes = attribute(elements, b"class")
-    values = {value for value in set(classes) if value and not wanted.isdisjoint(value.split())}
-    return [(each, each.get("class", "").split()) for each in compress(elements, map(values.__contains__, classes))]
+class _Page:
+    """A page's elements. Pages repeat their classes and styles, so each value is judged once."""
 
-
-def _hidden_by_class(names: list[str], sheet: Sheet) -> bool:
-    hidden = not _HIDING_CLASSES.isdisjoint(names) or any(
-        sheet.hides(f".{name}") for name in sheet.classes.intersection(names)
-    )
-    return hidden and not _SHOWN_AGAIN.search(" ".join(names))
-
-
-def _hidden_by_markup(root: Element, elements: list[Element], sheet: Sheet) -> Iterator[Element]:
-    yield from root.iter("noscript")
-    yield from (dialog for dialog in root.iter("dialog") if dialog.get("open") is None)
-    yield from (value.getparent() for value in _HIDDEN(root) if value.lower() != "until-found")
-    if sheet.ids:
-        suspects = compress(elements, map(sheet.ids.__contains__, attribute(elements, b"id")))
-        yield from (each for each in suspects if sheet.hides(f"#{each.get('id')}"))
-
-
-class _Sight:
-    """What the `style` attributes hide, and what a click would show."""
-
-    def __init__(self, root: Element, elements: list[Element]) -> None:
-        self._root = root
-        self.removed: list[Element] = []
-        self._veiled: list[Element] = []
+    def __init__(self, root: Element, sheet: Sheet) -> None:
+        self._root, self._sheet = root, sheet
+        self.elements = elements = list(root.iter())
+        values, known = attribute(elements, b"class"), _KNOWN_CLASSES | sheet.classes
+        classes = {value: names for value in set(values) if value and not known.isdisjoint(names := value.split())}
+        self.named = _paired(elements, values, classes)
         values = attribute(elements, b"style")
         verdicts = {value: styles.verdict(value) for value in set(values) if value and styles.may_hide(value)}
-        for element, value in compress(zip(elements, values, strict=True), map(verdicts.get, values)):
-            removed, veils = verdicts[value]
-            if removed and element.get("data-w-id") is None:  # Webflow fades such elements in.
-                self.removed.append(element)
-            elif any(veils.values()):
-                self._veiled.append(element)
+        self._styled = _paired(elements, values, verdicts)
+
+    def hidden_by_markup(self) -> Iterator[Element]:
+        yield from (each for each in self._root.iter("dialog") if each.get("open") is None)
+        yield from self._root.iter("noscript")
+        yield from (value.getparent() for value in _HIDDEN(self._root) if value.lower() != "until-found")
+
+    def hidden_by_name(self) -> Iterator[Element]:
+        sheet = self._sheet
+        for element, names in self.named:
+            hidden = not _HIDING_CLASSES.isdisjoint(names) or (
+                not sheet.classes.isdisjoint(names) and any(sheet.hides(element, f".{name}") for name in names)
+            )
+            if hidden and not _SHOWN_AGAIN.search(" ".join(names)):
+                yield element
+        if sheet.ids:
+            suspects = compress(self.elements, map(sheet.ids.__contains__, attribute(self.elements, b"id")))
+            yield from (each for each in suspects if sheet.hides(each, f"#{each.get('id')}"))
+
+    def hidden_by_style(self) -> Iterator[Element]:
+        for element, verdict in self._styled:
+            fades_in = element.get("data-w-id") is not None  # How Webflow marks it.
+            if (verdict.removed and not fades_in) or (verdict.white and self._is_on_white(element)):
+                yield element
+
+    def _is_on_white(self, element: Element) -> bool:
+        """Whether the colour behind some text is known to be white. Any class could change it."""
+        if len(element) > 3 or element.tag not in ("p", "span", "div", "font"):
+            return False
+        for each in (element, *islice(element.iterancestors(), 20)):
+            if paper := each.get("bgcolor") or styles.background(each.get("style", "")[:500]):
+                return styles.is_white(paper)
+            if each.get("class") or each.get("background"):
+                return False
+        return not self._sheet.exists
 
     def spares(self, element: Element) -> bool:
         """Whether a hidden element is a tab or a folded section, or not to be hidden at all."""
         if element.tag not in BLOCKS or element.tag in _NEVER_HIDDEN:
             return element.tag in _NEVER_HIDDEN
-        if role := element.get("role"):
-            if role not in ("region", "group", "presentation"):
-                return role == "tabpanel"
+        if (role := element.get("role", "group")) not in ("region", "group", "presentation"):
+            return role == "tabpanel"
         parent = element.getparent()
         around = parent.get("class", "") if parent is not None and parent.tag != "body" else ""
         names = f"{element.get('class', '')[:200]} {element.get('data-testid', '')[:200]} {around[:200]}"
@@ -120,13 +129,12 @@ class _Sight:
     def blank_veiled_text(self) -> None:
         """Take away text that is hidden by an inherited property, except where a descendant undoes that."""
         inherited: dict[Element | None, dict[str, bool]] = {}
-        for top in self._veiled:
-            if top in inherited or self.spares(top):
+        for top, verdict in self._styled:
+            if top in inherited or not any(verdict.veils.values()) or self.spares(top):
                 continue
             for element in top.iter():
-                style = element.get("style")
-                veils = inherited.get(element.getparent(), {}) | (styles.verdict(style)[1] if style else {})
-                inherited[element] = veils
+                own = styles.verdict(style).veils if (style := element.get("style")) else {}
+                inherited[element] = veils = inherited.get(element.getparent(), {}) | own
                 if any(veils.values()):
                     element.text = None
                     element.attrib.pop("alt", "")
@@ -134,33 +142,37 @@ class _Sight:
                         child.tail = None
 
 
-def _stand_in(root: Element, hidden: list[Element]) -> set[Element]:
+def _paired(elements: list[Element], values: list[str | None], known: dict[str, _T]) -> list[tuple[Element, _T]]:
+    """The elements whose value is known, each with what is known of it."""
+    pairs = compress(zip(elements, values, strict=True), map(known.__contains__, values))
+    return [(element, known[value]) for element, value in pairs if value]
+
+
+def _stand_in(root: Element, hidden: list[Element]) -> Element | None:
     """The hidden part that is the page itself, where the rest shows little: a script would have put it on show."""
-    sizes = {}
-    outer = set(hidden)
+    sizes: dict[Element, int] = {}
+    inner: set[Element] = set()
     for element in hidden:
-        if len(element) and outer.isdisjoint(islice(element.iterancestors(), 100)):
-            sizes[element] = len(text_of(element))
+        if len(element) and element not in inner:
+            inner.update(element.iter())
+            sizes[element] = _size(element)
     largest = max(sizes, key=sizes.__getitem__, default=None)
     if largest is None or sizes[largest] < _LITTLE_TEXT:
-        return set()
-    if not (
-        largest.tag in ("noscript", "main")
-        or first(largest, "h1", "main") is not None
-        or any(True for _ in islice(largest.iter(), _WHOLE_PAGE, _WHOLE_PAGE + 1))
-    ):
-        return set()
-    shown = _length(root) - sum(map(_length, sizes))
-    return {largest} if shown < 8 * _LITTLE_TEXT and _length(largest) > max(_LITTLE_TEXT, 2 * shown) else set()
+        return None
+    titled = largest.tag in ("noscript", "main") or first(largest, "h1", "main") is not None
+    if not titled and sum(1 for _ in largest.iter()) < _WHOLE_PAGE:
+        return None
+    shown = _size(root) - sum(sizes.values())
+    return largest if shown < 8 * _LITTLE_TEXT and sizes[largest] > 2 * shown else None
 
 
-def _length(element: Element) -> int:
+def _size(element: Element) -> int:
     return len(etree.tostring(element, method="text", encoding="utf-8", with_tail=False).translate(None, b" \t\r\n"))
 
 
 def _remove(element: Element) -> None:
     """Discard a hidden element, or only its start if it lacks its end tag and has swallowed what follows."""
-    enders = _ENDERS.get(str(element.tag), frozenset())
+    enders = _ENDERS.get(str(element.tag))
     own = list(takewhile(lambda child: child.tag not in enders, element)) if enders else None
     if own is None or len(own) == len(element):
         discard(element)
@@ -169,16 +181,3 @@ def _remove(element: Element) -> None:
     for child in own:
         discard(child)
         child.tail = None
-
-
-def _place_streamed_parts(root: Element) -> None:
-    """React sends slow parts last, as <div hidden id="S:1">, and moves each to its <template id="B:1">."""
-    slots = {slot.get("id"): slot for slot in root.iter("template") if ":" in slot.get("id", "")}
-    for part in [part for part in root.iter("div") if part.get("hidden") is not None] if slots else []:
-        name = _STREAMED.fullmatch(part.get("id", "")[:100])
-        slot = slots.pop(f"{name[1]}B:{name[2]}", slots.pop(f"{name[1]}P:{name[2]}", None)) if name else None
-        if slot is not None and part not in slot.iterancestors():
-            slot.clear(keep_tail=True)
-            slot.tag, part.tail = "div", None
-            del part.attrib["hidden"]
-            slot.append(part)

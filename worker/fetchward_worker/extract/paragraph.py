@@ -10,10 +10,11 @@ from fetchward_worker.extract.characters import one_line
 from fetchward_worker.extract.escaping import escape_inline, escape_label, escape_tex
 
 # Its conversion rules are called one by one, on text, so BeautifulSoup never sees the page.
-RULES: Any = MarkdownConverter(heading_style=ATX)
-_EMPHASIS = {"b": RULES.convert_b, "i": RULES.convert_i, "s": RULES.convert_s}
+MARKDOWNIFY: Any = MarkdownConverter(heading_style=ATX)
+_EMPHASIS = {"b": MARKDOWNIFY.convert_b, "i": MARKDOWNIFY.convert_i, "s": MARKDOWNIFY.convert_s}
 _SCRIPTS = {"sup": "^", "sub": "_"}
 _NEEDS_NO_SIGN = re.compile(r"st|nd|rd|th|er|re|e|[^\w]+|\\?\[.*")  # Ordinals, ® and †, footnote marks.
+_MAX_JOINED = 1000
 _ONE_TERM = re.compile(r"[-−+]?\w+")
 
 
@@ -55,7 +56,7 @@ class Paragraph:
             self._marks.pop()
             self._closed = ""
         elif self.pieces:
-            self._mark(span)
+            self.add(span)
         else:
             self._carried.append(span)
         return True
@@ -63,7 +64,7 @@ class Paragraph:
     def close(self) -> None:
         self._closed = self.spans.pop().kind
         if self.pieces:
-            self._mark(None)
+            self.add(None)
         else:
             self._carried.pop()
 
@@ -74,10 +75,19 @@ class Paragraph:
         last = self._marks[-1] if "".join(self.pieces[-2:]).rstrip().endswith("\0") else None
         return isinstance(last, Atom) and last.kind == "br"
 
-    def add(self, atom: Atom) -> None:
-        self._mark(atom)
+    def add_code(self, text: str) -> None:
+        if text[:1].isspace():
+            self.pieces.append(" ")
+        if line := one_line(text):
+            last = self._marks[-1] if self.pieces[-1:] == ["\0"] else None
+            if isinstance(last, Atom) and last.kind == "code" and len(last.text) < _MAX_JOINED:
+                last.text += line  # `a``b` is not two spans.
+            else:
+                self.add(Atom("code", line))
+            if text[-1].isspace():
+                self.pieces.append(" ")
 
-    def _mark(self, mark: Span | Atom | None) -> None:
+    def add(self, mark: Span | Atom | None) -> None:
         self.pieces.append("\0")
         self._marks.append(mark)
 
@@ -120,7 +130,7 @@ class Paragraph:
         if self._plain:
             return atom.text
         if atom.kind == "code":
-            return str(RULES.convert_code(None, atom.text, ()))
+            return str(MARKDOWNIFY.convert_code(None, atom.text, ()))
         text = escape_tex(atom.text) if atom.kind == "math" else escape_inline(f"\0{atom.text}\0")[1:-1]
         if atom.kind == "math":
             return escape_label(text) if linked else text
@@ -151,7 +161,7 @@ def _wrap(span: Span, inner: str, before: str, after: str, nested: bool) -> str:
         )
     prefix, suffix, text = chomp(inner)
     if not text:
-        return prefix
+        return inner[:1]
     if span.kind == "a":
         url, span.url = span.url, None  # A link around several paragraphs is written once.
         if url and text == url:

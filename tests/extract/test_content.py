@@ -1,0 +1,99 @@
+import pytest
+
+from extract.reader import PROSE, paragraphs, read, site
+from fetchward_worker.extract.forest import Features, Forest
+from fetchward_worker.extract.outline import MAX_BLOCKS
+from fetchward_worker.extract.pages import NEEDS_JAVASCRIPT
+
+LINKS = "".join(f'<li><a href="/api/{n}">graft_{n}</a></li>' for n in range(12))
+
+
+def test_an_article_loses_what_is_around_it():
+    page = read(site(f'<h1>Pruning</h1><div class="post">{paragraphs(4)}</div>'))
+    assert page.mode == "readability"
+    assert page.text.startswith("# Pruning\n\nStep 0")
+    assert page.text.endswith("heal fast.")
+
+
+def test_raw_keeps_what_is_around_it():
+    page = read(site(paragraphs(4)), raw=True)
+    assert page.mode == "raw-html"
+    assert "Department 3" in page.text
+
+
+def test_an_article_is_found_in_a_language_that_the_classifier_has_not_seen():
+    prose = "<p>リンゴの木は樹液が下がる冬に剪定し、スモモは切り口が早く治るように夏に剪定します。</p>"
+    text = read(site(f"<h1>剪定</h1><div>{prose * 5}</div>")).text
+    assert text.count("リンゴ") == 5
+    assert "Department" not in text
+
+
+def test_a_page_without_a_heading_gets_its_title():
+    assert read(site(paragraphs(3))).text.startswith("# Pruning | Orchard\n\nStep 0")
+
+
+@pytest.mark.parametrize("part", ["<nav>{}</nav>", "<footer>{}</footer>", '<div role="dialog">{}</div>'])
+def test_furniture_is_dropped_however_wordy(part):
+    assert "Furniture" not in read(site(paragraphs(2)) + part.format(f"<p>Furniture. {PROSE * 9}</p>")).text
+
+
+def test_a_menu_without_its_end_tag_does_not_take_the_page():
+    page = read(f"<nav><a href=/>Home</a><main>{paragraphs(3)}</main>")
+    assert (page.mode, "Step 2" in page.text) == ("readability", True)
+
+
+def test_links_and_images_between_paragraphs_stay():
+    text = read(site(f'{paragraphs(2)}<ul>{LINKS}</ul><div><img src="a.png" alt="A cut"></div>{paragraphs(2)}')).text
+    assert "graft_11" in text
+    assert "![A cut]" in text
+
+
+def test_clutter_between_paragraphs_goes():
+    assert "graft" not in read(site(f'{paragraphs(3)}<ul class="related">{LINKS}</ul>{paragraphs(3)}')).text
+
+
+def test_a_manual_keeps_its_lists_of_links_and_its_oddly_named_sections():
+    content = (
+        f'<main><h1>API</h1>{paragraphs(2)}<ul>{LINKS}</ul><div id="search"><h2>Search</h2><p>No.</p></div></main>'
+    )
+    text = read(site(content, head='<meta name="generator" content="Sphinx 8">')).text
+    assert "graft_11" in text
+    assert text.endswith("## Search\n\nNo.")
+
+
+def test_a_product_keeps_its_price():
+    assert "€24" in read(site(f'<h1>Saw</h1><form><div class="buy">€24</div></form><div>{paragraphs(3)}</div>')).text
+
+
+def test_a_thread_keeps_every_answer():
+    post = '<div class="post"><div class="user">grower{}</div><div class="message">{}</div></div>'.format
+    messages = [PROSE * 3, "Cut it out.", PROSE * 2, "Thanks, that did it."]
+    text = read(site("<h1>Canker?</h1>" + "".join(map(post, range(4), messages)))).text
+    assert "Cut it out." in text
+    assert "Thanks, that did it." in text
+
+
+def test_a_page_of_very_many_blocks_is_kept_whole():
+    assert read("<p>pear</p>" * (MAX_BLOCKS + 1)).text.count("pear") == MAX_BLOCKS + 1
+
+
+def test_near_empty_content_gives_the_whole_page():
+    page = read(f"<nav><ul>{LINKS}</ul></nav><main>Soon.</main>")
+    assert (page.mode, "graft_11" in page.text) == ("raw-html", True)
+
+
+@pytest.mark.parametrize("body", ["", "<p>Loading…</p>", '<a href="/">Home</a><div id="app"></div>'])
+def test_a_script_shell_says_what_it_is(body):
+    text = read(f'<title>Map</title><meta name="description" content="All trees."><body>{body}<script></script>').text
+    assert text.startswith("# Map\n\nAll trees.")
+    assert text.endswith(NEEDS_JAVASCRIPT)
+
+
+def test_a_short_page_with_a_script_is_no_shell():
+    assert read("<p>Closed today.</p><script></script>").text == "Closed today."
+
+
+def test_a_forest_sends_each_block_to_its_own_leaf():
+    bins = Features({"a": [0, 5, 0, 5]}, {"b": [0, 5]}, {}).binned({"a": [1], "b": [1]}, [[0, 0, 1, 1]])
+    forest = Forest({"questions": [["a", 0], ["b1", 0]], "trees": [[[0, 1], "00010203"]], "step": 1, "bias": -1})
+    assert forest.predict(bins, 4) == pytest.approx([0.269, 0.731, 0.5, 0.881], abs=0.001)
