@@ -15,7 +15,6 @@ services:
   worker:
     <<: *hardened
     build: { context: ., dockerfile: worker/Dockerfile }
-    pull_policy: build
     command: [worker, --concurrency, "${CONCURRENCY:-100}"]
     # worker/entrypoint loads the firewall, then drops root and all of these before the worker starts.
     user: root
@@ -35,7 +34,7 @@ services:
     stop_grace_period: 140s # The longest job, and then time to store its result.
     healthcheck:
       test: [CMD, entrypoint, status, --local]
-      interval: 5s
+      interval: 10s
       timeout: 15s
       start_period: 60s
 

@@ -56,7 +56,7 @@ def up(lab, tmp_path):
 
 
 def test_it_serves_with_no_secret_in_sight_and_drains_at_its_end(up, site, tmp_path):
-    assert up.flower_status() == 200
+    assert up.client.fetch(site.serve("/first")).status == up.flower_status() == 200
     for port in (up.flower.port, urlsplit(up.url).port):
         with socket.create_server(("127.0.0.2", port)):  # It could not, if they listened on every address.
             pass

@@ -56,11 +56,11 @@ def run_pool(plan: Plan, announce: Callable[[str], None]) -> None:
         worker = ["worker", "--concurrency", plan.concurrency, *(["--config", plan.config] if plan.config else [])]
         for _ in range(plan.workers):
             supervisor.start(worker, common | {"FETCHWARD_REDIS_URL": url("worker")})
+        supervisor.wait_until(lambda: len(client.status().workers) >= plan.workers)
         if has_flower:
             secret = {"FETCHWARD_REDIS_URL": url("flower"), FLOWER_PASSWORD: passwords[FLOWER_PASSWORD]}
             supervisor.start(["flower", "--port", flower_port], common | secret)
             supervisor.wait_until(lambda: _listens(flower_port))
-        supervisor.wait_until(lambda: len(client.status().workers) >= plan.workers)
 
         announce(f"FETCHWARD_REDIS_URL={url('client')}")
         if has_flower:
