@@ -1,5 +1,6 @@
 """A worker process, from its start to its end."""
 
+import ctypes
 import gc
 import logging
 import resource
@@ -21,12 +22,16 @@ from fetchward_worker.sandbox.parsers import require_linux
 from fetchward_worker.sandbox.syscalls import Filter
 from fetchward_worker.settings import Settings, SettingsError
 
+_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
+
 
 class FetchFailedError(Exception):
     """What Celery and Flower see of a fetch that failed: its code alone."""
 
 
 def serve(settings: Settings, redis_url: str, concurrency: int, metrics: tuple[str, int] | None) -> int:
+    require_linux()
+    _make_room()
     _confine()
     logging.basicConfig(level=logging.WARNING, handlers=[report.LibraryLog()])
     warnings.simplefilter("ignore")
@@ -60,11 +65,18 @@ def serve(settings: Settings, redis_url: str, concurrency: int, metrics: tuple[s
         return mends.run_worker(app, f"fetchward@{ledger.worker}", concurrency, intake)
 
 
+def _make_room() -> None:
+    """For hundreds of threads, each with several descriptors and a body."""
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 2**16), most))
+    # By default glibc keeps freed bodies in many arenas, which adds a third to the worker's size.
+    mallopt = getattr(ctypes.CDLL(None), "mallopt", lambda *_: None)
+    mallopt(_M_ARENA_MAX, 2)
+    mallopt(_M_MMAP_THRESHOLD, 2**18)
+
+
 def _confine() -> None:
     """Comes before any connection, so nothing from outside is ever read without it."""
-    require_linux()
-    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 2**16), most))  # A fetch in flight takes several.
     try:
         Filter("worker").load()
     except (OSError, RuntimeError) as error:

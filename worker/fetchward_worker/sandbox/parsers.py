@@ -24,6 +24,7 @@ R = TypeVar("R", protocol.Converted, protocol.Allowed, protocol.Probed)
 
 # An exploited parser could see or alter the pages that follow, so it serves only so many, and so many bytes.
 _MAX_PAGES, _MAX_BYTES = 128, 32 * 2**20
+_LARGE_PAGE = 2**20  # The heap that such a page leaves behind is worth more than the fork that replaces it.
 _REPLIES: msgspec.json.Decoder[protocol.Reply] = msgspec.json.Decoder(protocol.Reply)
 _START = "import sys; sys.path[:] = sys.argv[1:]; from fetchward_worker.sandbox.nursery import main; main({}, {})"
 _NOT_LINUX = (
@@ -161,7 +162,7 @@ class _Parser:
     def exchange(
         self, task: protocol.Task, body: bytes | bytearray, max_reply: int, budget: Budget
     ) -> tuple[bytearray, bytearray]:
-        self._pages, self._bytes = self._pages + 1, self._bytes + len(body)
+        self._pages, self._bytes = self._pages + 1, self._bytes + (len(body) if len(body) < _LARGE_PAGE else _MAX_BYTES)
         if not self.is_confined:
             self.is_confined = self._read(1, budget) == protocol.READY
         for part in (protocol.frame_start(task, len(body)), body):
