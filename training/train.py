@@ -9,7 +9,6 @@ of its main content. It needs numpy, scikit-learn and catboost, which fetchward 
 import argparse
 import gzip
 import json
-import random
 import sys
 import tempfile
 import zlib
@@ -27,7 +26,7 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from fetchward_worker.extract import classifier
-from fetchward_worker.extract.features import FADE, Survey, name_tokens, text_tokens
+from fetchward_worker.extract.features import FADE, Survey, name_tokens
 from fetchward_worker.extract.forest import Features, Forest
 from fetchward_worker.extract.landmarks import drop_furniture
 from fetchward_worker.extract.metadata import read_metadata
@@ -37,9 +36,8 @@ from fetchward_worker.extract.visibility import prune
 
 FOLDS = 5
 INNER_FOLDS = 3
-MIN_SITES = 8  # A name or a word that fewer sites use describes those sites, and is left out.
-FOREIGN_SHARE = 0.15  # The data is nearly all English, so this share of pages is shown without its words.
-FIRST_TREES, SECOND_TREES, DEPTH = 30, 70, 6
+MIN_SITES = 8  # A name that fewer sites use describes those sites, and is left out.
+FIRST_TREES, SECOND_TREES, DEPTH = 24, 64, 6
 
 
 @dataclass(eq=False)
@@ -62,7 +60,9 @@ def fold_of(site: str, folds: int = FOLDS) -> int:
 
 
 def read_pages(folder: Path) -> Iterator[Page]:
-    for name, gold in json.loads((folder / "gold.json").read_bytes()).items():
+    golds = json.loads((folder / "gold.json").read_bytes())
+    say = 600 / len(golds) ** 0.25  # A small set's pages count for more, so that a large one does not drown it.
+    for name, gold in golds.items():
         root = parse(gzip.decompress((folder / "pages" / f"{name}.html.gz").read_bytes()).decode(errors="replace"))
         about = read_metadata(root, gold["url"])
         drop_furniture(root)
@@ -76,7 +76,7 @@ def read_pages(folder: Path) -> Iterator[Page]:
         content = sum(count for count, wanted in zip(counts, labels, strict=True) if wanted)
         if content > 0.4 * len(words(gold["text"])):  # Otherwise the gold is not of this markup.
             # About what a mistake on the block would cost the page's F1.
-            weights = [100 * min(count + 2, 150) / (content + 150) for count in counts]
+            weights = [say * min(count + 2, 150) / (content + 150) for count in counts]
             yield Page(site_of(gold["url"]), survey, labels, weights, survey.appearance())
 
 
@@ -89,21 +89,17 @@ def name_rows(survey: Survey) -> list[dict[str, float]]:
     return [paths[block] for block in survey.blocks]
 
 
-def word_rows(survey: Survey) -> list[dict[str, float]]:
-    return [Counter(text_tokens(block)) for block in survey.blocks]
-
-
 class Lexicon:
-    """Logistic regression on the tokens of names or of text."""
+    """Logistic regression on the names of a block's boxes."""
 
-    def __init__(self, pages: list[Page], rows: list[list[dict[str, float]]], strength: float) -> None:
+    def __init__(self, pages: list[Page]) -> None:
+        rows = [name_rows(page.survey) for page in pages]
         vectorizer = DictVectorizer(dtype=np.float32)
         self._matrix = vectorizer.fit_transform(row for page in rows for row in page)
         self._tokens = vectorizer.get_feature_names_out()
         ends = np.cumsum([len(page) for page in rows])
         self._rows = {page: np.arange(end - len(page.labels), end) for page, end in zip(pages, ends, strict=True)}
         self._used = {page: set(self._matrix[self._rows[page]].indices) for page in pages}
-        self._strength = strength
 
     def fit(self, pages: list[Page]) -> dict[str, float]:
         by_site = defaultdict(set)
@@ -113,7 +109,7 @@ class Lexicon:
         common = sorted(token for token, count in sites.items() if count >= MIN_SITES)
         matrix = self._matrix[np.concatenate([self._rows[page] for page in pages])][:, common]
         labels, weights = targets(pages)
-        model = LogisticRegression(C=self._strength, max_iter=60, tol=1e-3).fit(matrix, labels, np.sqrt(weights))
+        model = LogisticRegression(C=0.008, max_iter=60, tol=1e-3).fit(matrix, labels, np.sqrt(weights))
         pairs = zip(self._tokens[common], model.coef_[0], strict=True)
         return {token: round(float(weight), 2) for token, weight in pairs if abs(weight) >= 0.03}
 
@@ -138,7 +134,7 @@ def fit_forest(pages: list[Page], bins: Mapping[Page, dict[str, bytes]], trees: 
     names = list(bins[pages[0]])
     matrix = np.array([np.frombuffer(b"".join(bins[page][name] for page in pages), np.uint8) for name in names]).T
     model = CatBoostClassifier(
-        iterations=trees, depth=DEPTH, learning_rate=10 / trees, l2_leaf_reg=300, rsm=0.5, border_count=32,
+        iterations=trees, depth=DEPTH, learning_rate=8 / trees, l2_leaf_reg=100, rsm=0.5, border_count=32,
         leaf_estimation_iterations=1, thread_count=1, verbose=False, allow_writing_files=False,
     )  # fmt: skip
     labels, weights = targets(pages)
@@ -167,16 +163,12 @@ def splits(pages: list[Page]) -> Iterator[tuple[list[Page], list[Page]]]:
         yield [page for page in pages if page not in inside], [page for page in pages if page in inside]
 
 
-def train(pages: list[Page], names: Lexicon, text: Lexicon) -> dict[str, Any]:
+def train(pages: list[Page], names: Lexicon) -> dict[str, Any]:
     """Each stage learns from what the one before it says of sites that it has not seen, as it will in use."""
-    chance = random.Random(0)
     columns = {}
     for seen, unseen in splits(pages):
-        name_weights = {name.encode(): weight for name, weight in names.fit(seen).items()}
-        word_weights = text.fit(seen)
-        for page in unseen:
-            known = word_weights if chance.random() > FOREIGN_SHARE else {}
-            columns[page] = page.appearance | page.survey.vocabulary(name_weights, known)
+        weights = {name.encode(): weight for name, weight in names.fit(seen).items()}
+        columns |= {page: page.appearance | page.survey.naming(weights) for page in unseen}
     borders = find_borders(columns.values())
     bins = {page: columns[page].binned(borders, page.survey.rings) for page in pages}
     first = fit_forest(pages, bins, FIRST_TREES)
@@ -187,7 +179,7 @@ def train(pages: list[Page], names: Lexicon, text: Lexicon) -> dict[str, Any]:
     second = fit_forest(
         pages, {page: bins[page] | columns[page].binned(borders, page.survey.rings) for page in pages}, SECOND_TREES
     )
-    return {"names": names.fit(pages), "words": text.fit(pages), "borders": borders, "first": first, "second": second}
+    return {"names": names.fit(pages), "borders": borders, "first": first, "second": second}
 
 
 def save(weights: dict[str, Any], path: Path) -> None:
@@ -201,12 +193,11 @@ def main() -> None:
     parser.add_argument("--folds", type=Path, metavar="FOLDER", help="also write N.json, trained without fold N")
     args = parser.parse_args()
     pages = [page for folder in args.data for page in read_pages(folder)]
-    names = Lexicon(pages, [name_rows(page.survey) for page in pages], strength=0.02)
-    text = Lexicon(pages, [word_rows(page.survey) for page in pages], strength=0.1)
-    save(train(pages, names, text), Path(classifier.__file__).with_name("weights.json"))
+    names = Lexicon(pages)
+    save(train(pages, names), Path(classifier.__file__).with_name("weights.json"))
     for fold in range(FOLDS) if args.folds else ():
         others = [page for page in pages if fold_of(page.site) != fold]
-        save(train(others, names, text), args.folds / f"{fold}.json")
+        save(train(others, names), args.folds / f"{fold}.json")
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@ import pytest
 
 from extract.reader import PROSE, paragraphs, read, site
 from fetchward_worker.extract.forest import Features, Forest
-from fetchward_worker.extract.outline import MAX_BLOCKS
+from fetchward_worker.extract.outline import MAX_BOXES
 from fetchward_worker.extract.pages import NEEDS_JAVASCRIPT
 
 LINKS = "".join(f'<li><a href="/api/{n}">graft_{n}</a></li>' for n in range(12))
@@ -74,7 +74,7 @@ def test_a_thread_keeps_every_answer():
 
 
 def test_a_page_of_very_many_blocks_is_kept_whole():
-    assert read("<p>pear</p>" * (MAX_BLOCKS + 1)).text.count("pear") == MAX_BLOCKS + 1
+    assert read("<p>pear</p>" * (MAX_BOXES + 1)).text.count("pear") == MAX_BOXES + 1
 
 
 def test_near_empty_content_gives_the_whole_page():

@@ -1,22 +1,24 @@
 """Which blocks are kept.
 
-The classifier's likely ones come first. Rules then give back what a reader would miss, since a lost paragraph costs
-an agent more than a stray one. No rule takes anything away.
+The classifier's likely ones come first. Rules then trim a news story, and give back what a reader would miss, since a
+lost paragraph costs an agent more than a stray one.
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from operator import mul
 
 from fetchward_worker.extract.features import Survey, name_tokens, running_sums
 from fetchward_worker.extract.outline import Box
-from fetchward_worker.extract.tree import HEADINGS
+from fetchward_worker.extract.tree import HEADINGS, first
 
-_CAUTION = 0.55
-_POSSIBLE = 0.1
+_CAUTION = 0.53
+_POSSIBLE, _PROBABLE, _SURE = 0.1, 0.6, 0.9
+_MOST = 0.7
 _PARAGRAPH = 60  # Bytes.
-_FEW_BLOCKS = 25
+_FEW_BLOCKS = 20
 _NEAR = 15  # Blocks.
 
 _NAVIGATION = frozenset(
@@ -34,14 +36,15 @@ _MANUAL_GENERATORS = re.compile(
     r"pandoc|pdoc|rustdoc|sphinx|starlight|texi2|vitepress|vuepress"
 )
 _MANUAL_BODIES = re.compile(r"markdown-body|rst-content|documentwrapper|mw-parser-output")
+_CAPTION = re.compile(r"[Cc]aption|[Cc]redit|photo")
 _PRICE = re.compile(r"[$€£¥₹₩]\s?\d|\d\s?[$€£¥₹₩円元]")
 
 
 def choose(survey: Survey, chances: list[float]) -> list[bool]:
     choice = _Choice(survey, chances)
-    for rule in RULES:
+    for rule, keep in _RULES:
         for at in list(rule(choice)):
-            choice.kept[at] = True
+            choice.kept[at] = keep
     return choice.kept
 
 
@@ -96,6 +99,41 @@ class _Choice:
                 done = end
                 yield from self._uncluttered(box, _CLUTTER, range(start, end))
 
+    def around_a_story(self) -> Iterator[int]:
+        """An article with one body of paragraphs has little else to say, and has teasers strewn among them."""
+        if not (body := self._story()):
+            return
+        for at, block in enumerate(self._blocks):
+            doubtful = self._chances[at] < _SURE and (at not in body or self._is_caption(block))
+            if self.kept[at] and (doubtful or self._is_teaser(block)):
+                yield at
+
+    def _story(self) -> range | None:
+        """The blocks of the boxes, alike in name, whose own paragraphs make up most of an article."""
+        if "article" not in self._survey.about.kind:
+            return None
+        prose: Counter[Box] = Counter()
+        for block, chance in zip(self._blocks, self._chances, strict=True):
+            if chance > _PROBABLE and block.size > _PARAGRAPH and block.tag in ("p", "div"):
+                prose[self._survey.group[block] if block.end - block.start == 1 else block] += block.size - block.linked
+        labels = self._survey.labels
+        parts = [box for top, _ in prose.most_common(1) for box in prose if labels[box] == labels[top]]
+        if sum(prose[box] for box in parts) <= _MOST * prose.total():
+            return None
+        return range(min(box.start for box in parts), max(box.end for box in parts))
+
+    def _is_caption(self, block: Box) -> bool:
+        return block.tag not in ("pre", "table") and any(
+            box.end - box.start < 4 and _CAPTION.search(self._survey.labels[box]) for box in islice(_outwards(block), 3)
+        )
+
+    def _is_teaser(self, block: Box) -> bool:
+        """A headline that links to another page of the site."""
+        if block.tag not in ("p", "div", "li") or not _is_links(block) or block.size < _PARAGRAPH / 2:
+            return False
+        link = first(block.element, "a")
+        return link is None or self._survey.about.links.is_on_site(link.get("href", ""))
+
     def small_page(self) -> Iterator[int]:
         """A page of a few blocks has little to gain from a choice, and gives little to base one on."""
         if len(self._blocks) <= _FEW_BLOCKS:
@@ -143,14 +181,15 @@ class _Choice:
         return not from_text or not found.isdisjoint(name_tokens(box.element.get("class", "")))
 
 
-RULES = [
-    _Choice.manual,
-    _Choice.running_text,
-    _Choice.small_page,
-    _Choice.code_and_data,
-    _Choice.title,
-    _Choice.price,
-    _Choice.headings,
+_RULES = [  # In order, each with whether it keeps or drops.
+    (_Choice.running_text, True),
+    (_Choice.small_page, True),
+    (_Choice.around_a_story, False),
+    (_Choice.manual, True),
+    (_Choice.code_and_data, True),
+    (_Choice.title, True),
+    (_Choice.price, True),
+    (_Choice.headings, True),
 ]
 
 
@@ -159,7 +198,7 @@ def _is_main(box: Box) -> bool:
 
 
 def _is_links(block: Box) -> bool:
-    return block.linked > 0.7 * block.size
+    return block.linked > _MOST * block.size
 
 
 def _outwards(box: Box | None) -> Iterator[Box]:

@@ -28,11 +28,6 @@ def name_tokens(label: str) -> list[bytes]:
     return label.encode().translate(_LOWER_OR_SPACE).split()
 
 
-def text_tokens(block: Box) -> list[str]:
-    """A block's opening words."""
-    return block.text[:40].lower().split()
-
-
 def running_sums(values: Iterable[float]) -> list[float]:
     """From these, the sum over any box takes one subtraction."""
     return list(accumulate(values, initial=0))
@@ -47,7 +42,7 @@ class Survey:
         self._size = running_sums(self.sizes)
         self._linked = running_sums([block.linked for block in self.blocks])
         root = self.boxes[0]
-        self._group = group = {root: root}
+        self.group = group = {root: root}
         for box in self.boxes:
             parent = box.parent or root
             group[box] = group[parent] if parent.start == box.start and parent.end == box.end else parent
@@ -57,8 +52,7 @@ class Survey:
         number = {box: n for n, box in enumerate(self._groups)}
         self._outer = outer = [number[group[box]] for box in self._groups]
         inner = [number[group[block]] for block in self.blocks]
-        middle = [outer[n] for n in inner]
-        self.rings = inner, middle, [outer[n] for n in middle]
+        self.rings = inner, [outer[n] for n in inner]
         elements = [box.element for box in self.boxes]
         named = zip(
             self.boxes, *(attribute(elements, name) for name in (b"role", b"itemprop", b"id", b"class")), strict=True
@@ -92,7 +86,7 @@ class Survey:
         """For each block, the share of a running sum in the smallest group that holds both it and block `at`."""
         shares, start, end, box = [0.0] * len(self.blocks), at, at + 1, self.blocks[at]
         while end - start < len(shares):
-            box = self._group[box]
+            box = self.group[box]
             share = (sums[box.end] - sums[box.start]) / (sums[-1] + 1)
             shares[box.start : start], shares[end : box.end] = [share] * (start - box.start), [share] * (box.end - end)
             start, end = box.start, box.end
@@ -157,8 +151,8 @@ class Survey:
 
         return self._groups[max(nlargest(3, range(len(points)), key=points.__getitem__), key=score)]
 
-    def vocabulary(self, names: Mapping[bytes, float], words: Mapping[str, float]) -> Features:
-        """What the names of a block's boxes, and its own words, suggest."""
+    def naming(self, names: Mapping[bytes, float]) -> Features:
+        """What the names of a block's boxes suggest. Its own words are not read, so its language does not matter."""
         zeros = repeat(0.0)
         own = {label: sum(map(names.get, name_tokens(label), zeros)) for label in set(self.labels.values())}
         path: dict[Box | None, float] = {None: 0}
@@ -167,19 +161,12 @@ class Survey:
             score, least = own[label], worst[box.parent]
             path[box] = score + FADE * path[box.parent]
             worst[box] = score if score < least else least
-        said = [sum(map(words.get, text_tokens(block), zeros)) for block in self.blocks]
-        heard = self._totals(running_sums(said))
         return Features(
             blocks={
                 "names": [path[block] for block in self.blocks],
                 "worst_name": [worst[block] for block in self.blocks],
-                "words": said,
             },
-            groups={
-                "group_names": [path[box] for box in self._groups],
-                "group_words": [total / (end - start) for total, (start, end) in zip(heard, self._spans, strict=True)],
-                "first_words": [said[start] for start, _ in self._spans],
-            },
+            groups={"group_names": [path[box] for box in self._groups]},
             page={},
         )
 

@@ -28,7 +28,7 @@ class Features:
         return Features(self.blocks | other.blocks, self.groups | other.groups, self.page | other.page)
 
     def binned(self, borders: Mapping[str, Sequence[float]], rings: Sequence[Sequence[int]]) -> dict[str, bytes]:
-        """For each block, how many borders each value is above. `rings` gives each block's group, and the next ones."""
+        """For each block, how many borders each value is above. `rings` gives each block's group, and that one's."""
         bins = {name: bytes(map(bisect_left, repeat(borders[name]), values)) for name, values in self.blocks.items()}
         pickers = [itemgetter(*ring, 0) for ring in rings]  # With a single index it would give no tuple.
         for name, values in self.groups.items():

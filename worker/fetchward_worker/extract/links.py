@@ -35,6 +35,11 @@ class Links:
         """Whether a link only moves about this page."""
         return href.startswith(("#", f"{self._page}#"))
 
+    def is_on_site(self, href: str) -> bool:
+        """Whether a link leads to another page of this host."""
+        url = resolve(self.base, href) or ""
+        return not self.is_local(href) and url.split("/")[2:3] == self._page.split("/")[2:3]
+
     def target(self, href: str) -> str | None:
         """A Markdown link destination, if the reference leads to another document."""
         url = resolve(self.base, href) if href and len(href) <= _MAX_URL and not self.is_local(href) else None

@@ -8,7 +8,7 @@ from fetchward_worker.extract.code import PREFORMATTED
 from fetchward_worker.extract.tables import holds_data
 from fetchward_worker.extract.tree import BLOCKS, Element, text_of
 
-MAX_BLOCKS = 6000
+MAX_BOXES = 12_000
 
 
 @dataclass(slots=True, eq=False)
@@ -40,7 +40,7 @@ _KINDS |= {"a": _LINK, "button": _CONTROL, "label": _CONTROL, "img": _IMAGE}
 
 
 def outline(root: Element, keep_text: int = 80) -> Outline | None:
-    """The outline of a pruned tree, or None if it has more than MAX_BLOCKS blocks. The hottest loop of all."""
+    """The outline of a pruned tree, or None if it has more than MAX_BOXES boxes. The hottest loop of all."""
     box = Box(root, "html", None, 0)
     boxes = [box]
     blocks: list[Box] = []
@@ -75,10 +75,10 @@ def outline(root: Element, keep_text: int = 80) -> Outline | None:
             elif kind <= _WHOLE:
                 if waiting:
                     waiting.pop()
-                elif (end := len(blocks)) > MAX_BLOCKS:
+                elif len(boxes) > MAX_BOXES:
                     return None
                 else:
-                    box.end, box = end, box.parent or box
+                    box.end, box = len(blocks), box.parent or box
             elif kind == _LINK:
                 links -= 1
             elif kind == _CONTROL:
