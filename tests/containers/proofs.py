@@ -185,8 +185,9 @@ def test_a_worker_that_cannot_load_the_rules_does_not_start(stack):
     assert "cannot load the firewall" in done.stderr
 
 
-def test_doctor_passes_in_the_image(stack):
+def test_doctor_and_explain_work_in_the_image(stack):
     assert "seccomp" in stack.docker("compose", "run", "--rm", "--no-deps", "worker", "doctor")
+    assert "is permitted" in stack.docker("compose", "exec", "worker", "entrypoint", "explain", stack.page)
 
 
 def test_stopping_drains_and_a_queued_job_outlasts_redis(stack):

@@ -2,9 +2,11 @@
 
 import asyncio
 import os
+import re
 import subprocess
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 import redis
@@ -189,15 +191,9 @@ def test_a_stock_celery_producer_works_with_the_documented_rights(guarded, site)
     from celery import Celery
 
     pool = guarded()
-    rights = [
-        "+ping",
-        "+multi",
-        "+exec",
-        "(~fetchward ~fetchward??[369] +lpush +llen)",
-        "(~_kombu.binding* +sadd +smembers)",
-    ]
-    rights += ["(~celery-task-meta-* &celery-task-meta-* +get +subscribe +unsubscribe)"]
-    pool.redis.execute_command("ACL", "SETUSER", "producer", "on", ">producer-0123456789abcdef", *rights)
+    manual = (Path(__file__).parents[2] / "docs/deployment.md").read_text()
+    [rights] = re.findall(r"user producer on >PASSWORD (.*)", manual)
+    pool.redis.execute_command("ACL", "SETUSER", "producer", "on", ">producer-0123456789abcdef", *rights.split())
     pool.start_worker()
     with Celery(broker=pool.url_of("producer"), backend=pool.url_of("producer"), set_as_current=False) as app:
         result = app.send_task(wire.TASK, kwargs={"url": site.serve()}, queue=wire.QUEUE).get(timeout=20)
