@@ -127,7 +127,8 @@ def test_no_message_stops_a_worker_or_runs_anything_else(pool, lab, site, produc
     pool.redis.lpush(wire.QUEUE, b"\xff", "{}", message.replace("smuggler", "clash"), message, message)
     producer.control.shutdown()
     producer.control.add_consumer("fetchward")
-    assert producer.control.ping(limit=1, timeout=20)
+    [stats] = producer.control.inspect(limit=1, timeout=20).stats().values()
+    assert "swordfish" not in str(stats)
     for junk in ("[]", "5", '{"properties": {}}'):
         pool.redis.publish("/0.celery.pidbox", junk)
     eventually(lambda: pool.redis.exists("celery-task-meta-smuggler"))

@@ -84,6 +84,15 @@ def test_a_failure_to_confine_is_noticed(monkeypatch, sabotage, message):
         lender.prove_confinement()
 
 
+def test_a_default_socket_timeout_does_not_reach_parsers():
+    socket.setdefaulttimeout(5)
+    try:
+        with closing(Parsers(Settings())) as lender:
+            assert convert(lender) == convert(lender) == "A line."
+    finally:
+        socket.setdefaulttimeout(None)
+
+
 def test_without_linux_the_way_out_is_named(monkeypatch):
     monkeypatch.setattr(sys, "platform", "darwin")
     with pytest.raises(SettingsError, match="Docker"):

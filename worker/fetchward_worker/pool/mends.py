@@ -58,6 +58,7 @@ def run_worker(app: Celery, name: str, concurrency: int, intake: Intake) -> int:
 
     for command in control.Panel.data.keys() - _HARMLESS_COMMANDS:
         del control.Panel.data[command]
+    consumer.Connection.info = lambda *_: {"broker": {}}  # `stats` would show the password in a Unix socket's URL.
     app.amqp.TaskConsumer = lambda connection, **_: app.amqp.Consumer(connection, queues=[])
     app.steps["consumer"].add(Feed)
     app.steps["worker"].add(Drain)

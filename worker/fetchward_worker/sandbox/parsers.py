@@ -115,7 +115,7 @@ class Parsers:
                 self._kill(spare)
 
     def _spawn(self, host: str | None) -> "_Parser":
-        name, (ours, theirs) = b"%d" % next(self._names), socket.socketpair()
+        name, (ours, theirs) = b"%d" % next(self._names), _socket_pair(socket.SOCK_STREAM)
         with theirs:
             try:
                 socket.send_fds(self._control, [name], [theirs.fileno()])
@@ -131,7 +131,7 @@ class Parsers:
             self._control.send(parser.name)
 
     def _start_nursery(self) -> None:
-        self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        self._control, theirs = _socket_pair(socket.SOCK_SEQPACKET)
         with theirs:  # A group of its own keeps Ctrl-C from it.
             end = theirs.fileno()
             self._nursery = subprocess.Popen(self._command, stdin=end, stdout=end, env={}, process_group=0)
@@ -181,6 +181,12 @@ class _Parser:
                 if not (moved := move(rest)):
                     raise ConnectionResetError
                 rest = rest[moved:]
+
+
+def _socket_pair(kind: socket.SocketKind) -> tuple[socket.socket, socket.socket]:
+    ours, theirs = socket.socketpair(type=kind)
+    theirs.setblocking(True)  # Whatever default timeout this process has, as Celery sets one while it stops.
+    return ours, theirs
 
 
 def require_linux() -> None:

@@ -38,10 +38,6 @@ class _LoginRequired(RequestHandler):
 class _Inspector(Inspector):  # type: ignore[misc]
     inspect_methods = tuple(name for name in Inspector.inspect_methods if name != "conf")  # Workers do not show it.
 
-    def _on_update(self, worker: str, method: str, response: Any) -> None:
-        # Celery masks a broker's password, except in the URL of a Unix socket.
-        super()._on_update(worker, method, response | {"broker": {}} if method == "stats" else response)
-
 
 class _GuardedFlower(Flower):  # type: ignore[misc]
     """Flower's own login leaves some paths open, /metrics among them. This one comes before any routing."""
