@@ -61,6 +61,15 @@ def test_a_manual_keeps_its_lists_of_links_and_its_oddly_named_sections():
     assert text.endswith("## Search\n\nNo.")
 
 
+def test_a_news_story_loses_its_teasers_and_keeps_its_sources():
+    teaser = '<p><a href="/other">You will not believe what this pear did next</a></p>'
+    source = '<p><a href="https://b.example/">The whole report of the growers\' society</a></p>'
+    content = f"<h1>Frost</h1><div>{paragraphs(3)}{teaser}{source}{paragraphs(3)}</div>"
+    text = read(site(content, head='<meta property="og:type" content="article">')).text
+    assert "believe" not in text
+    assert "whole report" in text
+
+
 def test_a_product_keeps_its_price():
     assert "€24" in read(site(f'<h1>Saw</h1><form><div class="buy">€24</div></form><div>{paragraphs(3)}</div>')).text
 
@@ -69,7 +78,7 @@ def test_a_thread_keeps_every_answer():
     post = '<div class="post"><div class="user">grower{}</div><div class="message">{}</div></div>'.format
     messages = [PROSE * 3, "Cut it out.", PROSE * 2, "Thanks, that did it."]
     text = read(site("<h1>Canker?</h1>" + "".join(map(post, range(4), messages)))).text
-    assert "Cut it out." in text
+    assert "grower1\n\nCut it out." in text
     assert "Thanks, that did it." in text
 
 

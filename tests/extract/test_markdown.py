@@ -58,6 +58,10 @@ TABLES = {
         "<table><tr><th>a<tr><td><p>x|y</p><pre>p\nq</pre></table>",
         "| a |\n| --- |\n| x\\|y<br>`p`<br>`q` |",
     ),
+    "made of roles": (
+        "<div role=table><div role=row><span role=columnheader>a</span></div><div role=row><div role=cell>1",
+        "| a |\n| --- |\n| 1 |",
+    ),
     "a caption": ("<table><caption>c</caption><tr><th>a<tr><td>1</table>", "c\n\n| a |\n| --- |\n| 1 |"),
     "layout by role": ("<table role=presentation><tr><td>a<td>b<tr><td>c<td>d</table>", "a\n\nb\n\nc\n\nd"),
     "layout by content": ("<table><tr><td>a<td><h2>b</h2><tr><td>c<td>d</table>", "a\n\n## b\n\nc\n\nd"),
@@ -71,6 +75,8 @@ BLOCKS = {
     "quotes": ("<blockquote>a<blockquote>b</blockquote></blockquote>", "> a\n>\n> > b"),
     "line breaks": ("a<br>b<br> <br>c", "a  \nb\n\nc"),
     "a heading is one line": ("<h2><b>a</b><br>b #</h2>", "## a b \\#"),
+    "a heading by role": ("<div role=heading aria-level=3>a</div>", "### a"),
+    "a text area": ("<textarea><b>\n a</textarea>", "```\n<b>\n a\n```"),
     "a permalink": ('<h2>a<a href="#a">¶</a></h2>', "## a"),
     "a wiki's edit link": ('<h2>a<span class="mw-editsection">[<a href="?edit">edit</a>]</span></h2>', "## a"),
     "tabs keep their names": ("<button role=tab>a</button><button role=tab>b</button><button>Go</button>", "a b"),
@@ -95,6 +101,7 @@ INLINE = {
         "$x$",
     ),
     "MathML": ("<math><mfrac><mi>a</mi><msup><mi>b</mi><mn>2</mn></msup></mfrac></math>", r"$\frac{a}{b^{2}}$"),
+    "neighbours that CSS sets apart": ('<a>a</a><a>b</a><span class="block">c</span>d', "a b c d"),
     "icons drawn from words": ('<span class="material-icons">home</span>a', "a"),
 }
 LINKS = {

@@ -19,6 +19,7 @@ _POSSIBLE, _PROBABLE, _SURE = 0.1, 0.6, 0.9
 _MOST = 0.7
 _PARAGRAPH = 60  # Bytes.
 _FEW_BLOCKS = 20
+_RECORD = 40  # Blocks, at most.
 _NEAR = 15  # Blocks.
 
 _NAVIGATION = frozenset(
@@ -37,6 +38,7 @@ _MANUAL_GENERATORS = re.compile(
 )
 _MANUAL_BODIES = re.compile(r"markdown-body|rst-content|documentwrapper|mw-parser-output")
 _CAPTION = re.compile(r"[Cc]aption|[Cc]redit|photo")
+_AUTHOR = re.compile(r"author|user-?(?:name|info|details)|poster|postprofile|creator|\buser\b")
 _PRICE = re.compile(r"[$€£¥₹₩]\s?\d|\d\s?[$€£¥₹₩円元]")
 
 
@@ -70,7 +72,7 @@ class _Choice:
         """The first price under the title."""
         if self._title is not None:
             near = enumerate(self._blocks[self._title : self._title + _NEAR], self._title)
-            yield from islice((at for at, block in near if block.size < _PARAGRAPH and _PRICE.search(block.text)), 1)
+            yield from islice((at for at, block in near if _is_price(block)), 1)
 
     def manual(self) -> Iterator[int]:
         """In documentation, a list of links or a bare signature is as much content as a paragraph."""
@@ -110,14 +112,16 @@ class _Choice:
 
     def _story(self) -> range | None:
         """The blocks of the boxes, alike in name, whose own paragraphs make up most of an article."""
-        if "article" not in self._survey.about.kind:
+        if self._survey.about.kind != "article":
             return None
         prose: Counter[Box] = Counter()
         for block, chance in zip(self._blocks, self._chances, strict=True):
             if chance > _PROBABLE and block.size > _PARAGRAPH and block.tag in ("p", "div"):
                 prose[self._survey.group[block] if block.end - block.start == 1 else block] += block.size - block.linked
         labels = self._survey.labels
-        parts = [box for top, _ in prose.most_common(1) for box in prose if labels[box] == labels[top]]
+        parts = [top for top, _ in prose.most_common(1)]
+        if parts and parts[0].element.get("class"):
+            parts = [box for box in self._survey.boxes if labels[box] == labels[parts[0]]]
         if sum(prose[box] for box in parts) <= _MOST * prose.total():
             return None
         return range(min(box.start for box in parts), max(box.end for box in parts))
@@ -140,6 +144,22 @@ class _Choice:
             for at in self._uncluttered(self._survey.boxes[0], _NAVIGATION):
                 if not _is_links(self._blocks[at]) or any(self.kept[:at]):
                     yield at
+
+    def records(self) -> Iterator[int]:
+        """Each of a run of posts or products keeps its author, its heading and its price."""
+        kept = running_sums(self.kept)
+        runs: dict[tuple[Box, str, str], list[Box]] = {}
+        for box in self._survey.boxes:
+            if 0 < kept[box.end] - kept[box.start] < box.end - box.start <= _RECORD and box.parent:
+                kind = box.element.get(b"class", "").strip().partition(" ")[0]
+                runs.setdefault((box.parent, box.tag, kind), []).append(box)
+        for record in (box for run in runs.values() if len(run) > 1 for box in run):
+            short = [at for at in range(record.start, record.end) if self._blocks[at].size < 2 * _PARAGRAPH]
+            for is_part in (self._is_author, _is_heading, _is_price):
+                yield from islice((at for at in short if is_part(self._blocks[at])), 1)
+
+    def _is_author(self, block: Box) -> bool:
+        return any(_AUTHOR.search(self._survey.labels[box]) for box in islice(_outwards(block), 3))
 
     def code_and_data(self) -> Iterator[int]:
         for at, block in enumerate(self._blocks):
@@ -184,6 +204,7 @@ class _Choice:
 _RULES = [  # In order, each with whether it keeps or drops.
     (_Choice.running_text, True),
     (_Choice.small_page, True),
+    (_Choice.records, True),
     (_Choice.around_a_story, False),
     (_Choice.manual, True),
     (_Choice.code_and_data, True),
@@ -195,6 +216,14 @@ _RULES = [  # In order, each with whether it keeps or drops.
 
 def _is_main(box: Box) -> bool:
     return box.tag in ("main", "article") or box.element.get("role") == "main"
+
+
+def _is_heading(block: Box) -> bool:
+    return block.tag in HEADINGS
+
+
+def _is_price(block: Box) -> bool:
+    return block.size < _PARAGRAPH and bool(_PRICE.search(block.text))
 
 
 def _is_links(block: Box) -> bool:

@@ -19,6 +19,7 @@ _LOWER_OR_SPACE = bytes(byte if bytes([byte]).isalnum() else 32 for byte in rang
 # In rough order of how often they are content, so that one threshold can part them.
 _KINDS = {"li": 1, "dt": 2, "dd": 2, "td": 2, "figcaption": 3, "h6": 4, "h5": 4, "h4": 5, "h3": 6, "h2": 7, "h1": 8}
 _KINDS |= {"p": 9, "blockquote": 9, "table": 10, "pre": 11}
+_PAGE_KINDS = ("product", "", "thread", "article")
 _FULL_STOPS = '.!?:。！？：।؟”")'
 _READABILITY = Document("")
 
@@ -133,7 +134,7 @@ class Survey:
                 "page_prose_share": all_prose / self._size[-1],
                 "best_share": (prose[best.end] - prose[best.start]) / all_prose,
                 "best_mean_size": self.size(best) / (best.end - best.start),
-                "page_kind": ("article" in about.kind) - ("product" in about.kind),
+                "page_kind": _PAGE_KINDS.index(about.kind),
             },
         )
 

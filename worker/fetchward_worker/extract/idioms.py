@@ -14,6 +14,9 @@ _WIDGETS = words("material-icons material-icons-outlined material-symbols-outlin
 _SET_APART = words("badge block d-block d-flex flex")
 _CODE_BOXES = words("CodeMirror-code cm-content fragment")  # CodeMirror, Doxygen.
 _CODE_CELLS = words("blob-code hljs-ln-code line-content")  # Tables with a row for each line.
+_TABLE_ROLES = {"table": "table", "grid": "table", "rowgroup": "tbody", "row": "tr", "cell": "td", "gridcell": "td"}
+_TABLE_ROLES |= {"columnheader": "th", "rowheader": "th"}
+_REWRITTEN_ROLES = words("grid heading table")
 IDIOM_CLASSES = _WIDGETS | _SET_APART | _CODE_BOXES | _CODE_CELLS
 
 
@@ -56,6 +59,17 @@ def rewrite_by_tag(root: Element) -> None:
     for div in compress(divs, attribute(divs, b"style")):
         if "monospace" in (style := div.get("style", "")) and _PRESERVES.search(style):  # Pasted from an editor.
             div.tag = "pre"
+
+
+def rewrite_by_role(root: Element) -> None:
+    """Tables and headings that are made of <div>s."""
+    divs = list(root.iter("div"))
+    for div in compress(divs, map(_REWRITTEN_ROLES.__contains__, attribute(divs, b"role"))):
+        if div.get("role") == "heading":
+            div.tag = tag if (tag := f"h{div.get('aria-level')}") in HEADINGS else "h2"
+        elif div.tag == "div":  # Otherwise it was within another table.
+            for element in div.iter("div", "span"):
+                element.tag = _TABLE_ROLES.get(element.get("role", ""), str(element.tag))
 
 
 def _has_lines(code: Element) -> bool:

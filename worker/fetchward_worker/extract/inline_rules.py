@@ -9,7 +9,7 @@ from fetchward_worker.extract.paragraph import Atom, Span
 from fetchward_worker.extract.tree import HEADINGS, Element, first, text_of, words
 from fetchward_worker.extract.writer import Ending, Writer, written
 
-_PERMALINK_SIGNS = words("¶ # § 🔗 ⚓ ↩ ↩\ufe0e ↩\ufe0f ↑ ^")
+_PERMALINK_SIGNS = words("¶ # § 🔗 ⚓ ◆ ↩ ↩\ufe0e ↩\ufe0f ↑ ^")
 _NOTE_MARK = re.compile(r"\[?([0-9]{1,4})\]?")
 _NOTE_NAMES = re.compile(r"note|fn|cite")
 _LONGEST_COMMAND = 30

@@ -36,9 +36,9 @@ class Links:
         return href.startswith(("#", f"{self._page}#"))
 
     def is_on_site(self, href: str) -> bool:
-        """Whether a link leads to another page of this host."""
-        url = resolve(self.base, href) or ""
-        return not self.is_local(href) and url.split("/")[2:3] == self._page.split("/")[2:3]
+        """Whether a link leads to another page of this host, or of one under it."""
+        there, here = (url.partition("//")[2].partition("/")[0] for url in (resolve(self.base, href) or "", self._page))
+        return not self.is_local(href) and f".{there}".endswith(f".{here.removeprefix('www.')}")
 
     def target(self, href: str) -> str | None:
         """A Markdown link destination, if the reference leads to another document."""

@@ -11,6 +11,9 @@ from fetchward_worker.extract.tree import Element, attribute, first
 
 _MAX_TITLE = 300
 _MAX_DESCRIPTION = 1000
+_SCHEMA_TYPE = re.compile(r'"@type": ?\[?"(\w+)')
+# The first that matches decides, since a forum or a shop often calls every page an article too.
+_KINDS = {"thread": ("forumposting", "qapage"), "product": ("product",), "article": ("article", "blogposting")}
 # HTML's "shared declarative refresh steps", for a delay under two whole seconds.
 _REFRESH = re.compile(
     r"\s*+(?=[\d.])(\d*+)[\d.]*+(?:(?=[\s;,])\s*+[;,]?\s*+(?:url\s*+=\s*+)?(.*))?", re.A | re.I | re.S
@@ -24,7 +27,7 @@ class Metadata:
     refresh: str | None
     links: Links
     scripted: bool
-    kind: str  # Open Graph's: article, product, website.
+    kind: str  # What its structured data calls it: "thread", "product", "article", or "" for anything else.
     generator: str
 
 
@@ -40,9 +43,15 @@ def read_metadata(root: Element, url: str) -> Metadata:
         refresh=_refresh(metas, url, links.base),
         links=links,
         scripted=first(root, "script") is not None,
-        kind=named.get("og:type", "").lower(),
+        kind=_kind(root, named.get("og:type", "").lower()),
         generator=named.get("generator", "").lower(),
     )
+
+
+def _kind(root: Element, open_graph: str) -> str:
+    data = "".join(each.text or "" for each in root.iter("script") if each.get(b"type") == "application/ld+json")
+    types = " ".join([open_graph, *_SCHEMA_TYPE.findall(data)]).lower()
+    return next((kind for kind, names in _KINDS.items() if any(name in types for name in names)), "")
 
 
 def clean_title(text: str) -> str | None:

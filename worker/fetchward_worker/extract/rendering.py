@@ -19,6 +19,7 @@ _RULES: dict[object, Callable[[Writer, Element], Ending]] = {
     **dict.fromkeys(BLOCKS, block_rules.block),
     **dict.fromkeys(HEADINGS, block_rules.heading),
     **dict.fromkeys(PREFORMATTED, block_rules.code_block),
+    "textarea": block_rules.code_block,
     "blockquote": block_rules.quote,
     "hr": block_rules.divider,
     **dict.fromkeys(("ul", "ol", "menu", "dir"), block_rules.whole_list),

@@ -4,7 +4,7 @@ from itertools import islice
 
 from fetchward_policy import Reason
 from fetchward_worker.extract.code import is_gutter
-from fetchward_worker.extract.tree import Element, first, text_of
+from fetchward_worker.extract.tree import BLOCKS, Element, first, text_of
 
 _LONG_CELL = 1500
 _MAX_SPAN = 1000
@@ -23,7 +23,7 @@ def holds_data(table: Element) -> bool:
     if any(cell.tag == "th" for cell in cells) and len(rows) > 1:
         return first(table, "h1") is None
     if len(rows) < 2 or max(map(len, rows)) < 2:
-        return len(cells) > 1 and all(not len(cell) and len(cell.text or "") < 100 for cell in cells)
+        return len(cells) > 1 and all(first(cell, "br", *BLOCKS) is None and len(text_of(cell)) < 100 for cell in cells)
     if first(table, "table", "h1", "h2", "h3", "pre", "blockquote", "form") is not None:
         return False
     return all(len(text_of(cell)) < _LONG_CELL and len(list(islice(cell.iter("div"), 4))) < 4 for cell in cells)

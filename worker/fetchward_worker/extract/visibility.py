@@ -15,9 +15,7 @@ from fetchward_worker.extract.tree import BLOCKS, Element, attribute, discard, f
 _T = TypeVar("_T")
 
 # Never drawn, drawn as something other than their text, or a form's controls.
-_UNDRAWN = words(
-    "audio canvas datalist iframe noembed noframes object rp script select style svg template textarea title video"
-)
+_UNDRAWN = words("audio canvas datalist iframe noembed noframes object rp script select style svg template title video")
 # A hidden <body> is waiting for a script. HTML gives the others no content, but libxml2 puts what follows in them.
 _NEVER_HIDDEN = words("html body bgsound embed keygen source track wbr")
 # These mean the same in every CSS framework that has them.
@@ -62,6 +60,7 @@ def prune(root: Element) -> None:
     for element, classes in reversed(page.named):
         idioms.rewrite_by_class(element, classes)
     idioms.rewrite_by_tag(root)
+    idioms.rewrite_by_role(root)
 
 
 class _Page:
