@@ -1,4 +1,4 @@
-"""Train the block classifier, and cross-validate it by site.
+"""Train the block classifier, and write its weights into the package.
 
     python training/train.py FOLDER... [--folds FOLDER]
 
@@ -190,7 +190,9 @@ def save(weights: dict[str, Any], path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", nargs="+", type=Path, metavar="FOLDER")
-    parser.add_argument("--folds", type=Path, metavar="FOLDER", help="also write N.json, trained without fold N")
+    parser.add_argument(
+        "--folds", type=Path, metavar="FOLDER", help="for cross-validation, write N.json without fold N"
+    )
     args = parser.parse_args()
     pages = [page for folder in args.data for page in read_pages(folder)]
     names = Lexicon(pages)

@@ -110,7 +110,7 @@ def test_a_stray_end_of_page_does_not_end_a_hidden_element():
     "page",
     [
         "<div>" * 2100 + "a",
-        "<br>" * 1_600_000,
+        "<br>" * 1_300_000,
         "<table><tr><th>a<tr>" + "<td colspan=1000>a" * 3000,
         f'<base href="/{"a" * 8000}/">' + "<a href=b>c</a>" * 5000,
     ],

@@ -85,6 +85,7 @@ INLINE = {
     "emphasis": ("<b>a </b><i>b</i> <del>c</del>", "**a** *b* ~~c~~"),
     "emphasis that touches": ("<b>a</b><strong>b</strong>", "**ab**"),
     "emphasis that CommonMark cannot say": ("<b>注意：</b>剪枝", "注意：剪枝"),
+    "emphasis before a break": ("<b>a:</b><br>b", "**a:**  \nb"),
     "emphasis over paragraphs": ("<b><div>a</div><div>b</div></b>", "**a**\n\n**b**"),
     "scripts": ("m<sup>2</sup> e<sup>x+1</sup> CO<sub>2</sub> 4<sup>th</sup>", "m^2 e^(x+1) CO_2 4th"),
     "footnote marks": ('1999<sup><a href="#fn2">2</a></sup>', "1999[2]"),

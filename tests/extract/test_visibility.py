@@ -118,6 +118,10 @@ def test_a_page_that_waits_for_a_script_is_read(wrapper):
     assert "secret" not in text
 
 
+def test_a_hidden_article_never_replaces_a_short_visible_one():
+    assert "secret" not in read(f"<h1>Pruning</h1>{paragraphs(1)}<div hidden><h1>secret</h1>{paragraphs(9)}</div>").text
+
+
 @pytest.mark.parametrize("unseen", ["\U000e0041\U000e0042", "\u200b\u200d", "\u202e", "\ufe01\ufe02", "&#1;", "\u3164"])
 @pytest.mark.parametrize("place", ["a{}b", "<pre>a{}b</pre>", "<code>a{}b</code>", '<img alt="a{}b">', "<title>a{}b"])
 def test_invisible_characters_are_left_out(place, unseen):

@@ -8,6 +8,7 @@ from fetchward_worker.extract.tables import Grid, holds_data
 from fetchward_worker.extract.tree import Element, first
 from fetchward_worker.extract.writer import Ending, Frame, Writer, written
 
+_MAX_QUOTES = 8
 _INTEGER = re.compile(r"[0-9]{1,8}")
 _ITEM = re.compile(r"- |\d+\. ")
 _INTERRUPTS = ("- ", "1. ")  # Only these lists may follow a paragraph with no blank line.
@@ -39,7 +40,7 @@ def heading(writer: Writer, element: Element) -> Ending:
 
 
 def quote(writer: Writer, element: Element) -> Ending:
-    if writer.plain or writer.frame.flat or writer.is_deep():
+    if writer.plain or writer.frame.flat or writer.is_deep(_MAX_QUOTES):
         return block(writer, element)
     return writer.open(
         Frame("quote"),

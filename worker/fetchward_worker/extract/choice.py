@@ -7,7 +7,7 @@ lost paragraph costs an agent more than a stray one.
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from itertools import compress, islice
 from operator import mul
 
 from fetchward_worker.extract.features import Survey, name_tokens, running_sums
@@ -15,11 +15,12 @@ from fetchward_worker.extract.outline import Box
 from fetchward_worker.extract.tree import HEADINGS, first
 
 _CAUTION = 0.53
-_POSSIBLE, _PROBABLE, _SURE = 0.1, 0.6, 0.9
+_POSSIBLE, _PROBABLE, _SURE = 0.2, 0.6, 0.9  # Chances.
 _MOST = 0.7
 _PARAGRAPH = 60  # Bytes.
 _FEW_BLOCKS = 20
 _RECORD = 40  # Blocks, at most.
+_SECTIONS = 4  # Headings.
 _NEAR = 15  # Blocks.
 
 _NAVIGATION = frozenset(
@@ -105,9 +106,11 @@ class _Choice:
         """An article with one body of paragraphs has little else to say, and has teasers strewn among them."""
         if not (body := self._story()):
             return
-        for at, block in enumerate(self._blocks):
-            doubtful = self._chances[at] < _SURE and (at not in body or self._is_caption(block))
-            if self.kept[at] and (doubtful or self._is_teaser(block)):
+        # News has stock photographs. In a piece with sections, a figure is more often part of the argument.
+        is_news = sum(_is_heading(self._blocks[at]) and self.kept[at] for at in body) < _SECTIONS
+        for at, block in compress(enumerate(self._blocks), self.kept):
+            stray = at not in body and self._chances[at] < _SURE
+            if stray or self._is_teaser(block) or (is_news and self._is_caption(block)):
                 yield at
 
     def _story(self) -> range | None:
@@ -133,10 +136,11 @@ class _Choice:
 
     def _is_teaser(self, block: Box) -> bool:
         """A headline that links to another page of the site."""
-        if block.tag not in ("p", "div", "li") or not _is_links(block) or block.size < _PARAGRAPH / 2:
+        if block.tag not in ("p", "div", "li") or not _is_links(block):
             return False
-        link = first(block.element, "a")
-        return link is None or self._survey.about.links.is_on_site(link.get("href", ""))
+        if (link := first(block.element, "a")) is None:  # It is part of a card, which is one link.
+            return True
+        return 2 * block.size > _PARAGRAPH and self._survey.about.links.is_on_site(link.get("href", ""))
 
     def small_page(self) -> Iterator[int]:
         """A page of a few blocks has little to gain from a choice, and gives little to base one on."""
@@ -162,6 +166,7 @@ class _Choice:
         return any(_AUTHOR.search(self._survey.labels[box]) for box in islice(_outwards(block), 3))
 
     def code_and_data(self) -> Iterator[int]:
+        """These are seldom clutter, and costly to lose."""
         for at, block in enumerate(self._blocks):
             if block.tag in ("pre", "table") and self._chances[at] > _POSSIBLE:
                 yield at

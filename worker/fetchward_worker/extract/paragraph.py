@@ -117,8 +117,9 @@ class Paragraph:
                 inner = "".join(parts)
                 span, parts = stack.pop()
                 linked = linked and span.kind != "a"
-                after = runs[at][:1] or ("a" if at < len(marks) and marks[at] is not None else " ")
-                _append(parts, _wrap(span, inner, parts[-1][-1] if parts else "", after, nested=bool(stack)))
+                # A span that follows may come to nothing, and leave a letter here.
+                after = runs[at][:1] or ("a" if at < len(marks) and isinstance(marks[at], Span) else " ")
+                _append(parts, _wrap(span, inner, parts[-1][-1] if parts else "", after))
             else:
                 _append(parts, self._atom(mark, linked))
             _append(parts, escape_label(runs[at]) if linked else runs[at])
@@ -131,10 +132,10 @@ class Paragraph:
             return atom.text
         if atom.kind == "code":
             return str(MARKDOWNIFY.convert_code(None, atom.text, ()))
-        text = escape_tex(atom.text) if atom.kind == "math" else escape_inline(f"\0{atom.text}\0")[1:-1]
         if atom.kind == "math":
-            return escape_label(text) if linked else text
-        return f"![{escape_label(text)}]({atom.url})" if atom.url else f"[image: {escape_label(text)}]"
+            return escape_label(escape_tex(atom.text)) if linked else escape_tex(atom.text)
+        alt = escape_label(escape_inline(f"\0{atom.text}\0")[1:-1])
+        return f"![{alt}]({atom.url})" if atom.url else f"[image: {alt}]"
 
 
 def _append(parts: list[str], text: str) -> None:
@@ -153,12 +154,11 @@ def _append(parts: list[str], text: str) -> None:
         parts.append(text)
 
 
-def _wrap(span: Span, inner: str, before: str, after: str, nested: bool) -> str:
+def _wrap(span: Span, inner: str, before: str, after: str) -> str:
+    """A span's markup around its text, given the characters on either side."""
     if "\n" in inner and inner != inner.strip("\n "):  # A break at either end belongs outside.
         start, end = len(inner) - len(inner.lstrip("\n ")), len(inner.rstrip("\n "))
-        return (
-            inner if start > end else inner[:start] + _wrap(span, inner[start:end], before, after, nested) + inner[end:]
-        )
+        return inner if start > end else inner[:start] + _wrap(span, inner[start:end], before, after) + inner[end:]
     prefix, suffix, text = chomp(inner)
     if not text:
         return inner[:1]

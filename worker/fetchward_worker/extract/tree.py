@@ -27,13 +27,13 @@ DISCARDED = "wbr"  # The tag that means least.
 
 _END_OF_PAGE = re.compile(rb"</(?:body|html)\s*>", re.IGNORECASE)
 _LIMITS = [etree.ErrorTypes.ERR_RESOURCE_LIMIT, etree.ErrorTypes.ERR_NO_MEMORY]
-_MAX_TAGS = 1_500_000  # Their tree takes about half a gigabyte.
+_MAX_TAGS = 1_200_000  # Start tags. Their tree takes about half a gigabyte.
 
 
 def parse(source: str) -> Element:
     """The tree of a page, without its comments. All of its text is there, or else this raises."""
     data = source.encode()  # lxml refuses a str that has an XML declaration.
-    if len(data) > 3 * _MAX_TAGS and data.count(b"<") > _MAX_TAGS:
+    if len(data) > 3 * _MAX_TAGS and data.count(b"<") - data.count(b"</") > _MAX_TAGS:
         raise Reason.TOO_COMPLEX.error({"limit": "tags"})
     root = _parse(data)
     if any(map(_holds_text, root.itersiblings())):  # Browsers read on past </html>. libxml2 starts a second tree.

@@ -34,6 +34,7 @@ _HIDDEN = etree.XPath("descendant::*/@hidden")
 # The tags at which a browser ends an element that lacks its end tag, where libxml2 may not.
 _ENDERS = {"p": BLOCKS, "li": words("li"), "dt": words("dt dd"), "dd": words("dt dd")}
 _LITTLE_TEXT = 250  # Bytes.
+_FRAME_TEXT, _TITLE_TEXT = 2000, 60  # The most that a waiting page shows: with no <h1> in sight, and with one.
 _WHOLE_PAGE = 300  # Elements.
 
 
@@ -162,7 +163,8 @@ def _stand_in(root: Element, hidden: list[Element]) -> Element | None:
     if not titled and sum(1 for _ in largest.iter()) < _WHOLE_PAGE:
         return None
     shown = _size(root) - sum(sizes.values())
-    return largest if shown < 8 * _LITTLE_TEXT and sizes[largest] > 2 * shown else None
+    most = _FRAME_TEXT if inner.issuperset(root.iter("h1")) else _TITLE_TEXT
+    return largest if shown < most and sizes[largest] > 2 * shown else None
 
 
 def _size(element: Element) -> int:

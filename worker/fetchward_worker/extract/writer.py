@@ -39,8 +39,8 @@ class Writer:
         self.card: str | None = None  # The target of a link that is waiting for its heading.
         self._depth = 0
 
-    def is_deep(self) -> bool:
-        return self._depth >= _MAX_FRAMES
+    def is_deep(self, limit: int = _MAX_FRAMES) -> bool:
+        return self._depth >= limit
 
     def flush(self) -> None:
         """End the paragraph."""
