@@ -48,6 +48,12 @@ def test_links_and_images_between_paragraphs_stay():
     assert "![A cut]" in text
 
 
+def test_a_quotation_keeps_its_source():
+    assert (
+        "— Eve" in read(site(f"{paragraphs(2)}<blockquote>Eat.<footer>— Eve</footer></blockquote>{paragraphs(2)}")).text
+    )
+
+
 def test_clutter_between_paragraphs_goes():
     assert "graft" not in read(site(f'{paragraphs(3)}<ul class="related">{LINKS}</ul>{paragraphs(3)}')).text
 

@@ -16,6 +16,8 @@ CODE = {
     "language as Pandoc names it": ('<pre class="sourceCode haskell">x</pre>', "```haskell\nx\n```"),
     "language is one word": ('<pre data-lang="a`&#10;b">x</pre>', "```\nx\n```"),
     "numbers in spans": ('<pre><span class="ln">1</span>a\n<span class="ln">2</span>b</pre>', "```\na\nb\n```"),
+    "numbers that cannot be selected": ('<pre><span style="user-select:none">1</span>a</pre>', "```\na\n```"),
+    "lines as items": ("<pre><ol><li>a</li><li></li><li> b</li></ol></pre>", "```\na\n\n b\n```"),
     "numbers in a cell": ('<table><tr><td class="gutter"><pre>1</pre><td><pre>a</pre></table>', "```\na\n```"),
     "Prism's line-numbers is no gutter": ('<pre><code class="line-numbers">a</code></pre>', "```\na\n```"),
     "lines as spans": ('<pre><span class="line">a</span><span class="line">b</span></pre>', "```\na\nb\n```"),
@@ -62,6 +64,10 @@ TABLES = {
         "<div role=table><div role=row><span role=columnheader>a</span></div><div role=row><div role=cell>1",
         "| a |\n| --- |\n| 1 |",
     ),
+    "an icon as a value": (
+        '<table><tr><th>a<tr><td><svg aria-label="Yes"><path/></svg></table>',
+        "| a |\n| --- |\n| [image: Yes] |",
+    ),
     "a caption": ("<table><caption>c</caption><tr><th>a<tr><td>1</table>", "c\n\n| a |\n| --- |\n| 1 |"),
     "layout by role": ("<table role=presentation><tr><td>a<td>b<tr><td>c<td>d</table>", "a\n\nb\n\nc\n\nd"),
     "layout by content": ("<table><tr><td>a<td><h2>b</h2><tr><td>c<td>d</table>", "a\n\n## b\n\nc\n\nd"),
@@ -86,6 +92,7 @@ INLINE = {
     "emphasis that touches": ("<b>a</b><strong>b</strong>", "**ab**"),
     "emphasis that CommonMark cannot say": ("<b>注意：</b>剪枝", "注意：剪枝"),
     "emphasis before a break": ("<b>a:</b><br>b", "**a:**  \nb"),
+    "struck out by CSS": ('<span style="text-decoration:line-through">9</span> 7', "~~9~~ 7"),
     "emphasis over paragraphs": ("<b><div>a</div><div>b</div></b>", "**a**\n\n**b**"),
     "scripts": ("m<sup>2</sup> e<sup>x+1</sup> CO<sub>2</sub> 4<sup>th</sup>", "m^2 e^(x+1) CO_2 4th"),
     "footnote marks": ('1999<sup><a href="#fn2">2</a></sup>', "1999[2]"),
@@ -120,6 +127,7 @@ LINKS = {
     "a lazy image": ('<img src="0.gif" data-src="/a.png" alt="x">', "![x](https://orchard.example/a.png)"),
     "an image as data": ('<img src="data:image/png;base64,AAAA" alt="x">', "[image: x]"),
     "an image that says nothing": ('a<img src="/a.png">', "a"),
+    "a figure": ('<figure><img src="/a.png"></figure>', "![figure](https://orchard.example/a.png)"),
     "an emoji": ('<img class="emoji" src="/e.png" alt="🍎">', "🍎"),
 }
 KINDS = {"code": CODE, "table": TABLES, "block": BLOCKS, "inline": INLINE, "link": LINKS}

@@ -199,6 +199,8 @@ class _Choice:
         found = names.intersection(name_tokens(self._survey.labels[box]))
         if not found or box.tag in (*HEADINGS, "dt", "pre") or self._holds_title(box):
             return False
+        if box.parent and box.parent.tag in ("blockquote", "figure"):  # Such as the footer that names its source.
+            return False
         if box.start <= self._core.start and self._core.end <= box.end:
             return False
         # An id is often made from a heading or a signature, and then says nothing of the box's use.

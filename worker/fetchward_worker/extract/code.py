@@ -13,7 +13,7 @@ PREFORMATTED = words("listing plaintext pre xmp")
 # As highlighters name their parts.
 _GUTTER = re.compile(
     r"(?:^|\s)(?:linenos?|linenodiv|lnt?|gutter|rouge-gutter|line-?number|line-numbers-wrapper|line-numbers-rows|line-num|blob-num"
-    r"|hljs-ln-numbers|crayon-nums|react-syntax-highlighter-line-number)(?:\s|$)"
+    r"|hljs-ln-numbers|crayon-nums|select-none|react-syntax-highlighter-line-number)(?:\s|$)"
 )
 _TOOLBAR = re.compile(r"(?:^|\s)(?:copy-?(?:btn|button|code)|buttons|toolbar)(?:\s|$)")
 _LETTER = re.compile(r"[^\d\s.:|]")
@@ -61,7 +61,7 @@ def code_text(block: Element) -> str:
             text = element.tail
             if is_line:
                 start = line_starts.pop()
-                blank = start == len(parts) and (tag == "tr" or bool(name and _LINE.search(name)))
+                blank = start == len(parts) and (tag in ("tr", "li") or bool(name and _LINE.search(name)))
                 parts += ["\n"] * (blank or (start >= 0 and parts[-1][-1] != "\n"))
             elif name and not text and "line" in name and _is_line(element):
                 parts += ["\n"] * (parts[-1][-1] != "\n" or not (len(element) or element.text))

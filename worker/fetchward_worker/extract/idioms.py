@@ -1,7 +1,7 @@
 """Markup that only CSS or a script makes sense of, rewritten as the plain HTML that it stands for."""
 
 import re
-from itertools import compress
+from itertools import compress, islice
 
 from fetchward_worker.extract.tree import HEADINGS, Element, attribute, discard, words
 
@@ -17,7 +17,8 @@ _CODE_CELLS = words("blob-code hljs-ln-code line-content")  # Tables with a row 
 _TABLE_ROLES = {"table": "table", "grid": "table", "rowgroup": "tbody", "row": "tr", "cell": "td", "gridcell": "td"}
 _TABLE_ROLES |= {"columnheader": "th", "rowheader": "th"}
 _REWRITTEN_ROLES = words("grid heading table")
-IDIOM_CLASSES = _WIDGETS | _SET_APART | _CODE_BOXES | _CODE_CELLS
+IDIOM_CLASSES = _WIDGETS | _SET_APART | _CODE_BOXES | _CODE_CELLS | {"line-through"}
+IDIOM_STYLES = re.compile("monospace|line-through|user-select")
 
 
 def place_streamed_parts(root: Element) -> None:
@@ -36,6 +37,8 @@ def place_streamed_parts(root: Element) -> None:
 def rewrite_by_class(element: Element, classes: list[str]) -> None:
     if element.tag == "span" and not _SET_APART.isdisjoint(classes):
         element.tag = APART
+    elif element.tag == "span" and "line-through" in classes:
+        element.tag = "s"
     elif not _WIDGETS.isdisjoint(classes):
         discard(element)
     elif not _CODE_BOXES.isdisjoint(classes):
@@ -55,10 +58,25 @@ def rewrite_by_tag(root: Element) -> None:
             parent.append(element)  # HTML 4 had it written before the body.
         elif len(element) and _has_lines(element) and parent.tag not in ("pre", "td", "th", "dt", *HEADINGS):
             element.tag = "pre"
-    divs = list(root.iter("div"))
-    for div in compress(divs, attribute(divs, b"style")):
-        if "monospace" in (style := div.get("style", "")) and _PRESERVES.search(style):  # Pasted from an editor.
-            div.tag = "pre"
+
+
+def rewrite_by_style(element: Element, style: str) -> None:
+    if element.tag == "div" and "monospace" in style and _PRESERVES.search(style):  # Pasted from an editor.
+        element.tag = "pre"
+    elif element.tag == "span" and "line-through" in style:
+        element.tag = "s"
+    elif element.tag == "span" and "user-select" in style and (element.text or "").strip().isdigit():
+        element.set("class", "linenos")
+
+
+def name_icons(root: Element) -> None:
+    """A drawing in a table's cell is often its value, such as a tick. Its label counts as an image's description."""
+    for drawing in list(root.iter("svg")):
+        label = drawing.get(b"aria-label")
+        if label and label.isprintable() and any(each.tag == "td" for each in islice(drawing.iterancestors(), 3)):
+            del drawing[:]
+            drawing.tag, drawing.text = "img", None
+            drawing.set("alt", label)
 
 
 def rewrite_by_role(root: Element) -> None:

@@ -71,8 +71,10 @@ def formula(writer: Writer, element: Element) -> Ending:
 
 
 def image(writer: Writer, element: Element) -> Ending:
-    """An image without a description tells a model nothing, and one a pixel wide is not there to be seen."""
+    """Without a description or a caption an image tells a model nothing. One a pixel wide is not there to be seen."""
     alt = one_line(element.get(b"alt", ""))
+    if not alt and any(each.tag == "figure" for each in islice(element.iterancestors(), 2)):
+        alt = "figure"
     if not alt or element.get(b"width") in ("0", "1"):
         return None
     if writer.plain and writer.frame.kind != "cell" and "emoji" not in element.get(b"class", ""):

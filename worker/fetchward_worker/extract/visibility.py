@@ -42,6 +42,7 @@ def prune(root: Element) -> None:
     """Leave only what can be seen, as plain HTML."""
     idioms.place_streamed_parts(root)
     formulas.settle_formulas(root)
+    idioms.name_icons(root)
     sheet = Sheet(root)
     for element in reversed(list(root.iter(*_UNDRAWN))):
         if element.tag != "template" or element.get("shadowrootmode") is None:
@@ -60,6 +61,8 @@ def prune(root: Element) -> None:
 
     for element, classes in reversed(page.named):
         idioms.rewrite_by_class(element, classes)
+    for element, style in page.dressed:
+        idioms.rewrite_by_style(element, style)
     idioms.rewrite_by_tag(root)
     idioms.rewrite_by_role(root)
 
@@ -76,6 +79,8 @@ class _Page:
         values = attribute(elements, b"style")
         verdicts = {value: styles.verdict(value) for value in set(values) if value and styles.may_hide(value)}
         self._styled = _paired(elements, values, verdicts)
+        idiomatic = {value: value for value in set(values) if value and idioms.IDIOM_STYLES.search(value)}
+        self.dressed = _paired(elements, values, idiomatic)
 
     def hidden_by_markup(self) -> Iterator[Element]:
         yield from (each for each in self._root.iter("dialog") if each.get("open") is None)
@@ -145,7 +150,7 @@ class _Page:
 def _paired(elements: list[Element], values: list[str | None], known: dict[str, _T]) -> list[tuple[Element, _T]]:
     """The elements whose value is known, each with what is known of it."""
     pairs = compress(zip(elements, values, strict=True), map(known.__contains__, values))
-    return [(element, known[value]) for element, value in pairs if value]
+    return [(element, known[value]) for element, value in pairs if value] if known else []
 
 
 def _stand_in(root: Element, hidden: list[Element]) -> Element | None:
