@@ -67,6 +67,13 @@ def test_a_manual_keeps_its_lists_of_links_and_its_oddly_named_sections():
     assert text.endswith("## Search\n\nNo.")
 
 
+def test_a_manual_without_landmarks_keeps_its_last_section():
+    macros = "".join(f"<h3>CUT_{n}</h3><pre>#define CUT_{n} {n}</pre>" for n in range(12))
+    text = read(site(f"<div><h2>Functions</h2>{paragraphs(40)}</div><div><h2>Macros</h2>{macros}</div>")).text
+    assert "### CUT_11" in text
+    assert "Department" not in text
+
+
 def test_a_news_story_loses_its_teasers_and_keeps_its_sources():
     teaser = '<p><a href="/other">You will not believe what this pear did next</a></p>'
     source = '<p><a href="https://b.example/">The whole report of the growers\' society</a></p>'

@@ -18,6 +18,7 @@ CODE = {
     "numbers in spans": ('<pre><span class="ln">1</span>a\n<span class="ln">2</span>b</pre>', "```\na\nb\n```"),
     "numbers that cannot be selected": ('<pre><span style="user-select:none">1</span>a</pre>', "```\na\n```"),
     "lines as items": ("<pre><ol><li>a</li><li></li><li> b</li></ol></pre>", "```\na\n\n b\n```"),
+    "numbers in an unnamed cell": ("<table><tr><td><pre>1\n2</pre><td><pre>a\nb</pre></table>", "```\na\nb\n```"),
     "numbers in a cell": ('<table><tr><td class="gutter"><pre>1</pre><td><pre>a</pre></table>', "```\na\n```"),
     "Prism's line-numbers is no gutter": ('<pre><code class="line-numbers">a</code></pre>', "```\na\n```"),
     "lines as spans": ('<pre><span class="line">a</span><span class="line">b</span></pre>', "```\na\nb\n```"),

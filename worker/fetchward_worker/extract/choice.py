@@ -79,7 +79,7 @@ class _Choice:
         """In documentation, a list of links or a bare signature is as much content as a paragraph."""
         around = list(_outwards(self._core))
         titled = [box for box in around if self._holds_title(box)] or around
-        top = next((box for box in titled if _is_main(box)), titled[0])
+        top = next(filter(_is_main, titled), None) or self._widened(titled[0])
         marks = len(list(islice(top.element.iter("pre", "code", "tt", "var", "samp"), 1000)))
         if (
             (marks >= 3 and 1000 * marks > self._survey.size(top))
@@ -89,6 +89,16 @@ class _Choice:
             for at in self._uncluttered(top, _NAVIGATION):
                 if at >= self._core.start or _is_main(top) or not _is_links(self._blocks[at]):
                     yield at
+
+    def _widened(self, box: Box) -> Box:
+        """Without a landmark, a manual reaches out for as long as what that adds is not mostly links."""
+        survey = self._survey
+        while (outer := survey.group[box]) is not box:
+            added = survey.size(outer) - survey.size(box)
+            if added < 2 * _PARAGRAPH or 2 * (survey.linked(outer) - survey.linked(box)) > added:
+                break
+            box = outer
+        return box
 
     def running_text(self) -> Iterator[int]:
         """What stands between two paragraphs of one box belongs to their text."""

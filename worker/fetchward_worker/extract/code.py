@@ -32,7 +32,9 @@ _BACKTICKS = re.compile(r"```+")
 
 def is_gutter(element: Element) -> bool:
     """Whether an element holds line numbers. Some highlighters give such a class to a whole line of code."""
-    return bool(_GUTTER.search(element.get("class", ""))) and not _LETTER.search(text_of(element))
+    following = element.getnext() if element.tag == "td" and len(element) == 1 and element[0].tag == "pre" else None
+    beside_code = following is not None and following.find("pre") is not None
+    return bool(beside_code or _GUTTER.search(element.get("class", ""))) and not _LETTER.search(text_of(element))
 
 
 def code_text(block: Element) -> str:

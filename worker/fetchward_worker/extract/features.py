@@ -66,6 +66,9 @@ class Survey:
     def size(self, box: Box) -> float:
         return self._size[box.end] - self._size[box.start]
 
+    def linked(self, box: Box) -> float:
+        return self._linked[box.end] - self._linked[box.start]
+
     def _totals(self, sums: Sequence[float]) -> list[float]:
         return [sums[end] - sums[start] for start, end in self._spans]
 
