@@ -89,7 +89,7 @@ class Reason(Enum):
         "The host {host} does not exist or is not a public site. Check its spelling, or look for another source.",
     )
 
-    DOWNGRADE = ErrorCode.INSECURE_REDIRECT, f"It leads from https down to plain http. {_ELSEWHERE}"
+    DOWNGRADE = ErrorCode.INSECURE_REDIRECT, f"The redirect leads from https down to plain http. {_ELSEWHERE}"
     REDIRECT_LOOP = ErrorCode.TOO_MANY_REDIRECTS, f"The page redirects more than {{limit}} times. {_ELSEWHERE}"
     COOKIE_LOOP = (
         ErrorCode.TOO_MANY_REDIRECTS,
@@ -98,6 +98,7 @@ class Reason(Enum):
 
     DNS = ErrorCode.DNS_FAILED, f"The name {{host}} could not be looked up just now. {_LATER}", True
     CONNECT = ErrorCode.CONNECT_FAILED, f"The connection to {{host}} failed. {_LATER}", True
+    PROXY = ErrorCode.CONNECT_FAILED, f"The operator's proxy does not let this tool reach {{host}}. {_ELSEWHERE}"
     TLS = ErrorCode.TLS_FAILED, f"{{host}} has no valid certificate, or no secure connection to offer. {_ELSEWHERE}"
     CUT_SHORT = ErrorCode.BAD_RESPONSE, f"The response ended before it was complete. {_LATER}", True
     MALFORMED = ErrorCode.BAD_RESPONSE, f"The server's response is malformed or badly compressed. {_ELSEWHERE}"

@@ -32,11 +32,21 @@ def test_a_list_reads_the_same_however_it_was_saved(where, site, tmp_path):
     assert found == {site.url("/a"): None, site.url("/b"): None, "ftp://a.test": "scheme_not_allowed"}
 
 
-def test_a_page_cannot_drive_the_terminal(lab, site):
+def test_a_page_cannot_drive_the_terminal(lab, site, tmp_path):
     text = "a\x1b]0;title\x07\x9b2J\x7f\rb"
     words = ["get", site.serve(body=text, type="text/plain"), "--config", lab.config()]
     assert command(*words).stdout.endswith("a\\x1b]0;title\\x07\\x9b2J\\x7f\\x0db\n")
     assert json.loads(command(*words, "--json").stdout)["content"] == text
+    with (tmp_path / "page").open("wb") as file:
+        subprocess.run([FETCHWARD, *words], stdout=file, check=True)
+    assert (tmp_path / "page").read_bytes().endswith(f"{text}\n".encode())
+
+
+@pytest.mark.parametrize(("redirection", "status"), [(">/dev/full", 1), (">&-", 0), ("2>&-", 0), ("--input - <&-", 0)])
+def test_odd_streams_give_no_traceback(lab, site, redirection, status):
+    words = [FETCHWARD, "get", site.serve(), site.url(), "--config", lab.config()]
+    done = subprocess.run(["sh", "-c", f'"$@" {redirection}', "sh", *words], capture_output=True, text=True)
+    assert (done.returncode, "Traceback" in done.stderr) == (status, False)
 
 
 @pytest.mark.parametrize("how", ["ctrl-c", "closed pipe"])

@@ -13,13 +13,13 @@ import trustme
 
 from fetchward_worker.net import handles
 from lab import CANARY, CLOSED, OPEN, need_program
-from rig import failure
+from rig import command, failure
 
 
 def test_the_canary_notices_a_visit(lab, new_fetcher, site):
     site.addresses = [CANARY]
-    with failure("tls_failed"):
-        new_fetcher(exact=[(site.host, CANARY)]).fetch(site.url())
+    with failure("connect_failed"):
+        new_fetcher(exact=[(site.host, CANARY)], retries=0).fetch(site.url())
     assert lab.canary_visits.pop()
 
 
@@ -43,6 +43,19 @@ def test_a_refused_url_costs_no_packet(fetch, site):
 def test_every_permitted_answer_is_tried(new_fetcher, lab):
     site = lab.site(CANARY, CLOSED, OPEN, "::1")
     assert new_fetcher(exact=[(site.host, CLOSED), (site.host, "::1")], retries=0).fetch(site.serve()).status == 200
+
+
+def test_an_address_that_stalls_in_the_handshake_is_not_the_last(new_fetcher, lab):
+    site = lab.site("127.0.0.0", OPEN)
+    with socket.create_server(("127.0.0.0", lab.port)) as silent:
+        fetcher = new_fetcher(exact=[(site.host, "127.0.0.0")], retries=0, connect_timeout=1)
+        assert fetcher.fetch(site.serve()).status == 200
+        assert select.select([silent], [], [], 0)[0]
+
+
+def test_session_keys_are_not_written_down(lab, site, tmp_path):
+    done = command("get", site.serve(), "--config", lab.config(), env={"SSLKEYLOGFILE": str(tmp_path / "keys")})
+    assert (done.returncode, list(tmp_path.iterdir())) == (0, [])
 
 
 @pytest.mark.parametrize("dot", ["", "."])
@@ -69,7 +82,7 @@ def test_a_broken_pin_fails_closed(new_fetcher, lab, site, monkeypatch, broken, 
         if broken == "wrong":
             return sound(self, handles.Pin(pin.origin, frozenset([ip_address(CANARY)])))
         handle = sound(self, pin)
-        handle.setopt(pycurl.CONNECT_TO, [f"::{socket.gethostname()}:{lab.port}"])
+        handle.curl.setopt(pycurl.CONNECT_TO, [f"::{socket.gethostname()}:{lab.port}"])
         return handle
 
     monkeypatch.setattr(handles.Handles, "_make", make)
@@ -146,7 +159,7 @@ def proxy(lab):
             while self.rfile.readline().strip():
                 pass
             if not target.startswith(OPEN):
-                self.wfile.write(b"HTTP/1.1 502 Bad Gateway\r\n\r\n")
+                self.wfile.write(b"HTTP/1.1 %d No\r\n\r\n" % (403 if target.startswith(CLOSED) else 502))
                 return
             with socket.create_connection((OPEN, int(target.rpartition(":")[2]))) as origin:
                 self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Type: image/png\r\n\r\n")
@@ -171,3 +184,10 @@ def test_a_proxy_is_asked_for_checked_addresses_only(new_fetcher, lab, proxy):
     assert proxy.targets == [
         f"{address}:{port}" for port in (lab.port, lab.plain_port) for address in ("127.0.0.0", OPEN)
     ]
+
+
+def test_a_proxys_refusal_is_not_retried(new_fetcher, lab, proxy):
+    site = lab.site(CLOSED)
+    with failure("connect_failed") as caught:
+        new_fetcher(proxy=proxy.url, exact=[(site.host, CLOSED)]).fetch(site.url())
+    assert ("proxy" in str(caught.value), caught.value.retryable, len(proxy.targets)) == (True, False, 1)

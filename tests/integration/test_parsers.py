@@ -93,6 +93,16 @@ def test_a_default_socket_timeout_does_not_reach_parsers():
         socket.setdefaulttimeout(None)
 
 
+def test_an_ignored_sigchld_does_not_reach_the_nursery():
+    before = signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    try:
+        with closing(Parsers(Settings())) as lender:
+            convert(lender)
+            assert not int(status(lender._nursery.pid)["SigIgn"], 16) >> (signal.SIGCHLD - 1) & 1
+    finally:
+        signal.signal(signal.SIGCHLD, before)
+
+
 def test_without_linux_the_way_out_is_named(monkeypatch):
     monkeypatch.setattr(sys, "platform", "darwin")
     with pytest.raises(SettingsError, match="Docker"):

@@ -1,8 +1,12 @@
 """What servers send, and what becomes of it."""
 
 import gzip
+import socket
+import subprocess
+import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -78,6 +82,7 @@ def test_a_redirect_is_followed_whatever_its_body(fetcher, site):
         TEXT + b"Content-Encoding: gzip\r\nContent-Encoding: gzip\r\n\r\n" + gzip.compress(gzip.compress(b"a")),
         TEXT + b"Content-Encoding: zip\r\n\r\nshort",
         b"HTTP/1.1 103 Early Hints\r\n\r\nHTTP/1.1 200 OK\r\n",
+        TEXT.replace(b"200", b"206") + b"Content-Range: bytes 0-4/99\r\n\r\nshort",
         b"no HTTP at all\r\n\r\n",
     ],
 )
@@ -172,6 +177,36 @@ def test_another_thread_can_cancel_an_embedded_fetch(fetcher, site):
     cancelled = threading.Event()
     with failure("cancelled"):
         fetcher.fetch_until(cancelled, site.handle("/", lambda _: cancelled.set()), timeout=20)
+
+
+def test_a_fetch_can_be_cancelled_while_it_connects(new_fetcher, lab):
+    site, cancelled = lab.site(CLOSED), threading.Event()
+    fetcher = new_fetcher(exact=[(site.host, CLOSED)], connect_timeout=100)
+    with socket.create_server((CLOSED, lab.port)), ThreadPoolExecutor() as threads:
+        fetching = threads.submit(fetcher.fetch_until, cancelled, site.url(), timeout=100)
+        threading.Timer(0.3, cancelled.set).start()
+        assert fetching.exception(timeout=20).code == "cancelled"
+
+
+def test_a_forked_child_gets_its_own_pages(lab, site):
+    site.handle("*", lambda exchange: exchange.reply(exchange.path, type="text/plain"))
+    program = f"""
+import os
+from fetchward_worker import Fetcher
+with Fetcher({str(lab.config())!r}) as fetcher:
+    fetcher.fetch({site.url()!r})
+    child = os.fork()
+    for path in (f"/{{child}}-{{number}}" for number in range(50)):
+        assert fetcher.fetch({site.url("")!r} + path, timeout=5).content == path
+assert not child or os.wait()[1] == 0"""
+    subprocess.run([sys.executable, "-c", program], check=True, timeout=60)
+
+
+def test_a_closed_fetcher_says_so(new_fetcher, site):
+    fetcher = new_fetcher()
+    fetcher.close()
+    with failure("cancelled"):
+        fetcher.fetch(site.serve())
 
 
 def test_an_embedded_batch_keeps_to_host_concurrency(new_fetcher, site):

@@ -40,3 +40,10 @@ def test_the_file_is_fetched_through_the_guard(polite, lab, site):
         polite.fetch(site.serve())
     with failure("host_not_fetchable"):
         polite.fetch(lab.site(CANARY).url())
+
+
+def test_a_line_that_the_cap_cuts_is_not_read(polite, site):
+    start, cut = "User-agent: *\nDisallow: /secret\n", "\nAllow: /secret"
+    site.serve("/robots.txt", start + "#" * (500 * 1024 - len(start + cut)) + cut + "/public\n")
+    with failure("robots_disallowed"):
+        polite.fetch(site.serve("/secret/plans"))

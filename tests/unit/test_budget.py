@@ -13,7 +13,7 @@ def test_a_gate_is_as_wide_as_it_says_and_opens_again():
         with failure("timeout"), gate.passage(Budget(0.05)):
             pass
     with Budget(5) as first, Budget(5) as second:
-        for budget in (first, first, second):
+        for budget in (first, second):
             budget.hold(gate)
 
 

@@ -34,6 +34,7 @@ def test_variables_override_the_file(loaded):
         FETCHWARD_ALLOW_HTTP="true",
         FETCHWARD_ALLOWED_PORTS="443, 8443",
         FETCHWARD_ALLOW_EXACT='[{"host": "w.test", "address": "10.0.0.1"}]',
+        FETCHWARD_DNS_SERVERS="[::1]:53,[::2]",
         FETCHWARD_USER_AGENT="123",
         FETCHWARD_REDIS_URL="redis://",
     )
@@ -57,7 +58,9 @@ def test_variables_override_the_file(loaded):
         ('ca_file = "fetchward.toml"', "ca_file"),
         ('[[allow_exact]]\nhost = "w.test"\naddress = "10.0.0.0/8"', "allow_exact.address"),
         ('[[allow_exact]]\nhost = "w.test"\naddress = "10.0.0.1"\nrobots = true', "robots"),
+        ('ca_file = "fetchward.toml" # -----BEGIN CERTIFICATE-----', "ca_file"),
         ("robots = ", "not TOML"),
+        pytest.param("robots = " + "[" * 5000, "not TOML", id="deep"),
     ],
 )
 def test_a_bad_setting_is_named(loaded, text, named):

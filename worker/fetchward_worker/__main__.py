@@ -1,11 +1,15 @@
 """The `fetchward` command. This file works without any extra, so that it can say which one is missing."""
 
+import os
 import sys
 
 from fetchward_worker.extras import extra_for, missing_extra
 
 
 def main() -> None:
+    for name, mode in [("stdin", "r"), ("stdout", "w"), ("stderr", "w")]:
+        if getattr(sys, name) is None:  # It is closed, and the next socket would take its number.
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115, PTH123
     try:
         from fetchward_worker.cli import cli
 

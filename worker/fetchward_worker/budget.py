@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Self
 
@@ -50,9 +50,14 @@ class Budget:
 
     def hold(self, gate: "Gate") -> None:
         """Passes a gate, and stays through it until the job ends."""
-        if gate not in self._gates:
-            self._passages.enter_context(gate.passage(self))
-            self._gates.add(gate)
+        self._passages.enter_context(gate.passage(self))
+        self._gates.add(gate)
+
+    def holds(self, gate: "Gate") -> bool:
+        return gate in self._gates
+
+    def at_end(self, give_back: Callable[[], None]) -> None:
+        self._passages.callback(give_back)
 
     @contextmanager
     def phase(self, name: str) -> Iterator[None]:

@@ -9,7 +9,7 @@ from typing import Self, Unpack
 
 from fetchward.page import Outcome, Page
 from fetchward.request import Options, Request, several
-from fetchward_policy import FetchError
+from fetchward_policy import FetchError, Reason
 from fetchward_worker.fetcher import Pipeline
 from fetchward_worker.net.visit import Manners
 from fetchward_worker.settings import load
@@ -21,18 +21,24 @@ class Fetcher:
     """Fetches like `Client`, in this process. Thread-safe. `config` is a settings file's path."""
 
     def __init__(self, config: str | os.PathLike[str] | None = None) -> None:
-        self._pipeline = Pipeline(load(config))
+        self._settings = load(config)
+        # By process. After a fork, a child that used its parent's parsers and connections would get others' pages.
+        self._pipelines = {os.getpid(): Pipeline(self._settings)}
+        self._closed = False
 
     def fetch(self, url: str, **options: Unpack[Options]) -> Page:
         """The page at a URL. Raises `FetchError`."""
         return self.fetch_until(threading.Event(), url, **options)
 
-    def fetch_until(self, cancelled: threading.Event, url: str, **options: Unpack[Options]) -> Page:
+    def fetch_until(self, cancelled: threading.Event, /, url: str, **options: Unpack[Options]) -> Page:
         """`fetch`, which another thread can end within two seconds by setting `cancelled`."""
         request = Request.checked(url, options)
-        with self._pipeline.budget(request, cancelled) as budget:
-            document = self._pipeline.load(request, budget, Manners())
-            return document.window(request.start, self._pipeline.window_size(request))
+        try:
+            pipeline = self._pipeline
+            with pipeline.budget(request, cancelled) as budget:
+                return pipeline.load(request, budget, Manners()).window(request.start, pipeline.window_size(request))
+        except (OSError, RuntimeError) as error:  # Out of descriptors or threads, or closed meanwhile.
+            raise (Reason.CANCELLED if self._closed else Reason.INTERNAL).error({"cause": str(error)}) from error
 
     def fetch_many(self, urls: Iterable[str], **options: Unpack[Options]) -> Generator[tuple[str, Outcome], None, None]:
         """Each URL with its `Page` or `FetchError`, as it ends. At most `host_concurrency` start at one host."""
@@ -46,7 +52,7 @@ class Fetcher:
 
         def is_crowded(host: str | None) -> bool:
             at_host = sum(other == host for _, other in running.values())
-            return len(running) >= _THREADS or at_host >= self._pipeline.settings.host_concurrency
+            return len(running) >= _THREADS or at_host >= self._settings.host_concurrency
 
         with ThreadPoolExecutor(_THREADS) as threads:
             try:
@@ -62,7 +68,19 @@ class Fetcher:
                 cancelled.set()
 
     def close(self) -> None:
-        self._pipeline.close()
+        self._closed = True
+        if pipeline := self._pipelines.pop(os.getpid(), None):
+            pipeline.close()
+
+    @property
+    def _pipeline(self) -> Pipeline:
+        if self._closed:
+            raise Reason.CANCELLED.error()
+        if (pipeline := self._pipelines.get(os.getpid())) is None:
+            new = Pipeline(self._settings)
+            if (pipeline := self._pipelines.setdefault(os.getpid(), new)) is not new:  # Another thread was quicker.
+                new.close()
+        return pipeline
 
     def _host(self, url: object) -> str | None:
         with suppress(FetchError):  # The fetch itself reports it.

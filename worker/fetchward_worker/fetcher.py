@@ -8,7 +8,8 @@ from fetchward_policy import AdmittedUrl, Reason, Route, media_type, route_for
 from fetchward_worker.budget import Budget
 from fetchward_worker.document import Document, Provenance
 from fetchward_worker.net.head import Head
-from fetchward_worker.net.hop import Response, Want
+from fetchward_worker.net.hop import Response
+from fetchward_worker.net.reception import Want
 from fetchward_worker.net.robots import Robots
 from fetchward_worker.net.visit import Manners, Visit, Web
 from fetchward_worker.sandbox import protocol

@@ -124,7 +124,7 @@ def _from_file(path: Path) -> dict[str, Any]:
         values = tomllib.loads(path.read_text("utf-8-sig"))
     except OSError as error:
         raise SettingsError(f"cannot read the settings file {path}: {error.strerror}") from None
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise SettingsError(f"the settings file {path} is not TOML in UTF-8: {error}") from None
     if isinstance(values.get("ca_file"), str):
         values["ca_file"] = str(path.parent.absolute() / values["ca_file"])
@@ -145,18 +145,20 @@ def _from_text(key: str, text: str) -> object:
         if isinstance(getattr(Settings(), key), tuple):
             value = (
                 json.loads(text)
-                if re.fullmatch(r"(?s)\s*\[.*\]\s*", text)
+                if re.fullmatch(r'(?s)\s*\[\s*(["{\[].*|[\d\s,]*)\]\s*', text)
                 else [word.strip() for word in text.split(",")]
             )
         return msgspec.convert(value, Settings.__annotations__[key], strict=False)
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise SettingsError(f"bad setting `{key}` in ${_PREFIX}{key.upper()}: {error}") from None
 
 
 def _check_network(settings: Settings) -> None:
     for server in settings.dns_servers:
         _read("dns_servers", server, endpoint, "an IP address, with or without a port")
-    if settings.proxy is not None and not (re.match("https?://", settings.proxy) and ada_url.check_url(settings.proxy)):
+    if settings.proxy is not None and not (
+        re.fullmatch(r"https?://[!-~]{1,2000}", settings.proxy) and ada_url.check_url(settings.proxy)
+    ):
         raise SettingsError("bad setting `proxy`: it must be a URL such as http://proxy.example:3128")
     if settings.ca_file is not None:
         _read("ca_file", settings.ca_file, _has_certificate, "a readable PEM file with a certificate in it")
@@ -176,4 +178,8 @@ def _address(text: str) -> Address:
 
 
 def _has_certificate(path: str) -> bool | None:
-    return b"-----BEGIN CERTIFICATE-----" in Path(path).read_bytes() or None
+    import ssl  # Slow to import.
+
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.load_verify_locations(path)
+    return context.cert_store_stats()["x509"] > 0 or None

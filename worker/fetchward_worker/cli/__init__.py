@@ -26,6 +26,10 @@ class _Commands(click.Group):
         except FetchError as error:
             cause = f" ({error.detail['cause']})" if error.detail.get("cause") else ""
             raise Failure(f"{error.code}: {error}{cause}", exit_code=1) from None
+        except BrokenPipeError:
+            raise  # click ends quietly.
+        except OSError as error:
+            raise Failure(str(error), exit_code=1) from None
         except KeyboardInterrupt:
             ctx.exit(130)
 

@@ -8,7 +8,7 @@ import click
 
 from fetchward_policy import FetchError, Reason
 from fetchward_worker.budget import Budget
-from fetchward_worker.cli.options import config_option
+from fetchward_worker.cli.options import config_option, unused_redis_option
 from fetchward_worker.cli.terminal import say
 from fetchward_worker.settings import Settings, load
 
@@ -26,6 +26,7 @@ _CHECKS = {
 @click.command()
 @click.argument("url")
 @config_option
+@unused_redis_option
 def explain(url: str, config: Path | None) -> None:
     """Show each check's verdict on a URL, with addresses and ranges.
 
@@ -51,7 +52,7 @@ def _explain(text: str, settings: Settings) -> None:
     _show_admission(None)
     _row("url", url.href)
     with closing(Resolver(settings.dns_servers)) as resolver:
-        answers = resolver.resolve(url.host, Budget(settings.timeout)) if url.literal is None else [url.literal]
+        answers = resolver.answers(url, Budget(settings.timeout))
     if not answers:
         _row("dns", f"{url.host} has no address")
     for address in answers:

@@ -9,7 +9,7 @@ import click
 
 from fetchward_policy import FetchError, Reason, parse_url
 from fetchward_worker.budget import Budget
-from fetchward_worker.cli.options import config_option, format_option, raw_option
+from fetchward_worker.cli.options import config_option, format_option, raw_option, unused_redis_option
 from fetchward_worker.cli.terminal import say
 from fetchward_worker.settings import load
 
@@ -20,6 +20,7 @@ from fetchward_worker.settings import load
 @raw_option
 @format_option
 @config_option
+@unused_redis_option
 def extract(file: BinaryIO, url: str | None, raw: bool, format: str, config: Path | None) -> None:
     """Convert a saved page, offline and in a confined parser.
 

@@ -35,6 +35,7 @@ redis_option = click.option(
     callback=_checked_redis_url,
     help="The pool's Redis.  [default: $FETCHWARD_REDIS_URL]",
 )
+unused_redis_option = click.option("--redis", hidden=True, expose_value=False)  # So that one alias suits all commands.
 raw_option = click.option("--raw", is_flag=True, help="The whole page instead of its main content.")
 format_option = click.option(
     "--format", type=click.Choice(get_args(Format)), default="markdown", show_default=True, help="For HTML pages."

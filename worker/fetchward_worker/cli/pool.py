@@ -1,6 +1,7 @@
 """`fetchward worker` and `fetchward status`."""
 
 import json
+import signal
 import socket
 import sys
 from pathlib import Path
@@ -31,6 +32,7 @@ def worker(
     concurrency: int, metrics_port: int | None, metrics_host: str, config: Path | None, redis_url: str | None
 ) -> None:
     """Run one worker, under seccomp. SIGTERM lets its jobs end first."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # Until there is something to drain.
     settings, redis_url = load(config), required(redis_url)
     from fetchward_worker.pool.worker import serve
 

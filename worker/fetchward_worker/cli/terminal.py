@@ -1,6 +1,8 @@
 """Output that may hold a page's words."""
 
+import os
 import re
+import stat
 import sys
 
 import click
@@ -20,7 +22,8 @@ def inert(text: str) -> str:
 
 
 def say(text: str, *, err: bool = False) -> None:
-    """Prints a line in UTF-8. Output is made inert even in a pipe, which often ends at a terminal."""
+    """Prints a line in UTF-8. Only a file gets it unchanged, since a pipe often ends at a terminal."""
     stream = sys.stderr if err else sys.stdout
-    stream.buffer.write(inert(text).encode(errors="replace") + b"\n")
+    is_file = stat.S_ISREG(os.fstat(stream.fileno()).st_mode)
+    stream.buffer.write((text if is_file else inert(text)).encode(errors="replace") + b"\n")
     stream.buffer.flush()

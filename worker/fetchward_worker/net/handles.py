@@ -5,14 +5,15 @@ same addresses. Nothing is shared between handles, so no pin can leak.
 """
 
 import os
+import select
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import pycurl
 
@@ -21,6 +22,11 @@ from fetchward_worker.settings import Settings
 
 _PINNED_NAME = "pinned.invalid"
 _MAX_IDLE, _MAX_IDLE_SECONDS = 128, 60
+_EVENTS = {
+    pycurl.POLL_IN: select.POLLIN,
+    pycurl.POLL_OUT: select.POLLOUT,
+    pycurl.POLL_INOUT: select.POLLIN | select.POLLOUT,
+}
 _SYSTEM_ROOTS = Path("/etc/ssl/certs")
 
 
@@ -36,26 +42,57 @@ class Proxy:
         return cls(url.href, url.hostname, int(url.port or (443 if url.protocol == "https:" else 80)))
 
 
-@dataclass(frozen=True)
-class Pin:
+class Pin(NamedTuple):
     origin: tuple[str, str, int]  # Scheme, host and port.
     peers: frozenset[Address]  # The only addresses that the handle may dial: the origin's, or the proxy's.
     tunnel: tuple[Proxy, Address] | None = None  # A proxy, and the checked address to ask it for.
 
 
+class Handle:
+    """Runs its transfer in steps. `Curl.perform` could not be stopped while it connects, as it calls nothing back."""
+
+    def __init__(self, options: dict[int, object]) -> None:
+        self.curl, self._multi, self._sockets = pycurl.Curl(), pycurl.CurlMulti(), select.poll()
+        for option, value in options.items():
+            self.curl.setopt(option, value)
+        self._multi.setopt(pycurl.M_SOCKETFUNCTION, partial(_watch, self._sockets))
+
+    def perform(self, glance: Callable[[], float]) -> tuple[int, str] | None:
+        """Gives libcurl's error, if any. `glance` says how long to wait for the next step, or raises to stop."""
+        self._multi.add_handle(self.curl)
+        try:
+            ready = pycurl.SOCKET_TIMEOUT
+            while self._multi.socket_action(ready, 0)[1]:
+                most, due = glance() * 1000, self._multi.timeout()
+                events = self._sockets.poll(most if due < 0 else min(most, due))
+                ready = events[0][0] if events else pycurl.SOCKET_TIMEOUT
+            _, succeeded, failed = self._multi.info_read()
+            return None if succeeded else failed[0][1:]
+        finally:
+            self._multi.remove_handle(self.curl)
+
+    def close(self) -> None:
+        self.curl.close()
+        self._multi.close()
+
+
+def _watch(sockets: "select.poll", wanted: int, descriptor: int, *_: object) -> None:
+    sockets.register(descriptor, _EVENTS.get(wanted, 0))
+    if wanted == pycurl.POLL_REMOVE:
+        sockets.unregister(descriptor)
+
+
 class Handles:
     def __init__(self, settings: Settings) -> None:
-        self._user_agent = settings.user_agent
+        self._settings = settings
         self._roots = _roots(settings.ca_file)
-        self._idle: list[tuple[Pin, pycurl.Curl, float]] = []  # The oldest first.
+        self._idle: list[tuple[Pin, Handle, float]] = []  # The oldest first.
         self._lock = threading.Lock()
 
     @contextmanager
-    def pinned(self, pin: Pin) -> Iterator[pycurl.Curl]:
+    def pinned(self, pin: Pin) -> Iterator[Handle]:
         with self._lock:
-            found = [
-                index for index, (other, _, _) in enumerate(self._idle) if other.origin == pin.origin and other == pin
-            ]
+            found = [index for index, (other, _, _) in enumerate(self._idle) if other == pin]
             handle = self._idle.pop(found[-1])[1] if found else None
         handle = handle or self._make(pin)
         try:
@@ -76,7 +113,7 @@ class Handles:
         for handle in stale:
             handle.close()
 
-    def _make(self, pin: Pin) -> pycurl.Curl:
+    def _make(self, pin: Pin) -> Handle:
         _, _, port = pin.origin
         peers = ",".join(map(_bracketed, sorted(pin.peers, key=str)))
         options: dict[int, object] = {
@@ -85,11 +122,10 @@ class Handles:
             pycurl.PATH_AS_IS: True,
             pycurl.NETRC: pycurl.NETRC_IGNORED,
             pycurl.NOSIGNAL: True,
-            pycurl.NOPROGRESS: False,
-            pycurl.MAXCONNECTS: 1,
             pycurl.BUFFERSIZE: 2**16,
             pycurl.ACCEPT_ENCODING: "gzip, deflate, br",
-            pycurl.USERAGENT: self._user_agent,
+            pycurl.USERAGENT: self._settings.user_agent,
+            pycurl.CONNECTTIMEOUT_MS: int(self._settings.connect_timeout * 1000),
             pycurl.CAINFO: self._roots[0],
             pycurl.CAPATH: self._roots[1],
             pycurl.NOPROXY: "",
@@ -113,10 +149,7 @@ class Handles:
                 pycurl.CONNECT_TO: [f"::{_PINNED_NAME}:{port}"],
                 pycurl.RESOLVE: [f"{_PINNED_NAME}:{port}:{peers}"],
             }
-        handle = pycurl.Curl()
-        for option, value in options.items():
-            handle.setopt(option, value)
-        return handle
+        return Handle(options)
 
 
 def _bracketed(address: Address) -> str:

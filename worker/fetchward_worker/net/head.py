@@ -64,6 +64,13 @@ class Head:
         return len([coding for coding in codings if coding != "identity"]) > 1
 
     @property
+    def is_partial(self) -> bool:
+        whole = re.fullmatch(r"bytes 0-([0-9]{1,15})/([0-9]{1,15})", self.get("content-range"))
+        return (
+            self.status == 206 and "content-range" in self.fields and not (whole and int(whole[1]) + 1 == int(whole[2]))
+        )
+
+    @property
     def location(self) -> str | None:
         """Where a redirect leads. Bytes beyond ASCII are escaped as they came, whatever their charset."""
         if self.status in _REDIRECTS and (target := self.get("location")):

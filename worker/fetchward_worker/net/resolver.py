@@ -9,7 +9,7 @@ from ipaddress import ip_address
 import pycares
 from pycares import errno
 
-from fetchward_policy import Address, Reason
+from fetchward_policy import Address, AdmittedUrl, Reason
 from fetchward_worker.budget import Budget
 
 _FLAGS = pycares.ARES_FLAG_NOSEARCH | pycares.ARES_FLAG_NOALIASES | pycares.ARES_FLAG_EDNS
@@ -27,6 +27,9 @@ class Resolver:
     @property
     def servers(self) -> list[str]:
         return self._channel.servers
+
+    def answers(self, url: AdmittedUrl, budget: Budget) -> list[Address]:
+        return self.resolve(url.host, budget) if url.literal is None else [url.literal]
 
     def resolve(self, host: str, budget: Budget) -> list[Address]:
         """All of a host's addresses, unjudged. A name that does not exist has none."""

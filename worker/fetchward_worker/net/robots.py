@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, replace
 
 from fetchward_policy import AdmittedUrl, FetchError, Reason, Route
 from fetchward_worker.budget import Budget, Gate
-from fetchward_worker.net.hop import Response, Want
+from fetchward_worker.net.hop import Response
+from fetchward_worker.net.reception import Want
 from fetchward_worker.net.visit import Visit
 
 _WANT = Want("text/plain, */*;q=0.1", 500 * 1024, lambda _: Route.FLAT)  # The least that RFC 9309 has us read.
@@ -66,4 +67,6 @@ def _fetch(url: AdmittedUrl, page_visit: Visit) -> Response:
     status = response.head.status
     if not (response.head.has_content or 400 <= status < 500):
         raise Reason.ROBOTS_UNREADABLE.error({"cause": status}, host=url.host)
+    if response.cut:  # Half a line could allow more than the whole one does.
+        del response.body[max(map(response.body.rfind, b"\r\n")) + 1 :]
     return replace(response, head=replace(response.head, fields={}))  # Headers can be large, and are not counted.

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from fetchward_policy import AdmittedUrl, FetchError, Policy, Reason
 from fetchward_worker.budget import Budget
 from fetchward_worker.net.head import Head
-from fetchward_worker.net.hop import Dialler, Response, Want
+from fetchward_worker.net.hop import Dialler, Response
+from fetchward_worker.net.reception import Want
 from fetchward_worker.net.resolver import Resolver
 from fetchward_worker.settings import Settings
 
@@ -98,7 +99,7 @@ class Visit:
         with self.budget.phase("host"):
             self.manners.enter(url.host, self.budget)
         with self.budget.phase("dns"):
-            answers = self.web.resolver.resolve(url.host, self.budget) if url.literal is None else [url.literal]
+            answers = self.web.resolver.answers(url, self.budget)
         permit = self.web.policy.permit(url, answers)
         with self.budget.phase("transfer"):
             return self.web.dialler.get(permit, self.want, self.budget)

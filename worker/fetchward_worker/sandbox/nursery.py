@@ -23,6 +23,7 @@ _prctl = ctypes.CDLL(None).prctl
 
 def main(pdf: bool, memory: int) -> NoReturn:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # A supervisor may signal every process while the worker drains.
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # If it were ignored, a dead parser's pid could pass to another.
     # pyseccomp would run ldconfig to find its library, which is slow, and which a worker's profile does not allow.
     ctypes.util.find_library = {"seccomp": "libseccomp.so.2"}.get  # type: ignore[assignment]
     try:

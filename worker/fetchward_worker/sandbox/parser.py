@@ -18,7 +18,7 @@ _TASKS: msgspec.json.Decoder[protocol.Task] = msgspec.json.Decoder(protocol.Task
 _FORBIDDEN: dict[str, Callable[[], object]] = {
     "open a file": lambda: os.open("/", os.O_RDONLY),
     "open a socket": socket.socket,
-    "signal a process": lambda: os.kill(os.getpid(), 0),
+    "signal a process": lambda: os.kill(0, 0),
     "start a process": lambda: os.fork() or os._exit(0),
 }
 
