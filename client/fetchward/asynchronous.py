@@ -4,7 +4,6 @@ import asyncio
 import secrets
 from collections.abc import AsyncIterable, AsyncIterator, Iterable
 from contextlib import suppress
-from itertools import islice
 from typing import Any, Self, Unpack, cast
 
 import redis.asyncio
@@ -25,7 +24,7 @@ from fetchward.session import (
     configured_url,
     translate,
 )
-from fetchward_policy import Reason
+from fetchward_policy import FetchError, Reason
 
 _CONNECTIONS = 8
 
@@ -46,15 +45,20 @@ class AsyncClient:
         self, urls: Iterable[str] | AsyncIterable[str], **options: Unpack[Options]
     ) -> AsyncIterator[tuple[str, Outcome]]:
         """Each URL with its `Page` or `FetchError`, as it ends. Reads `urls` a window at a time."""
-        source = aiter(urls) if isinstance(urls, AsyncIterable) else iter(several(urls))
         link = self._link
-        batch = Batch(self._session, link.inbox, options)
-        link.open(batch)
+        source = None if isinstance(urls, AsyncIterable) else iter(several(urls))
+        batch, has_room = Batch(self._session, link.inbox, options), asyncio.Event()
+        woken = link.open(batch)
+        feeder = asyncio.create_task(_feed(batch, urls, has_room, woken)) if isinstance(urls, AsyncIterable) else None
         try:
-            while ended := await link.run(batch.advance(await _take(source, batch.room)), batch):
+            while batch.is_open():
+                ended = await link.run(batch.advance(batch.read(source) if source else 0.5), batch)
+                has_room.set()
                 for pair in ended:
                     yield pair
         finally:
+            if feeder:
+                feeder.cancel()
             await link.shut(batch)
 
     async def submit(self, url: str, **options: Unpack[Options]) -> "AsyncJob":
@@ -124,16 +128,17 @@ class _Link:
         self._listener: asyncio.Task[None] | None = None
         self._farewells: set[asyncio.Task[None]] = set()
 
-    def open(self, call: Call) -> None:
+    def open(self, call: Call) -> asyncio.Queue[str]:
         self._calls[call.name] = call, asyncio.Queue()
         if not self._listener or self._listener.done():
             self._listener = asyncio.create_task(self._listen())
+        return self._calls[call.name][1]
 
     async def shut(self, call: Call) -> None:
         self._calls.pop(call.name, None)
-        if isinstance(call, Batch) and not call.is_empty:
+        if isinstance(call, Batch):
             # In a task of its own, since the caller's may be cancelled again at every await.
-            farewell = asyncio.create_task(self.run(call.abandon()))
+            farewell = asyncio.create_task(self.run(call.close()))
             self._farewells.add(farewell)
             farewell.add_done_callback(self._farewells.discard)
             await asyncio.shield(farewell)
@@ -141,6 +146,8 @@ class _Link:
     async def close(self) -> None:
         # A loop over `fetch_many` that was left by `break` is only finalised some time later.
         await asyncio.gather(*self._farewells, *(self.shut(call) for call, _ in self._calls.values()))
+        with suppress(FetchError):
+            await self.run(self._session.tidy())
         if self._listener:
             self._listener.cancel()
             await asyncio.wait([self._listener])
@@ -202,11 +209,17 @@ class _Link:
                     self._calls[name][1].put_nowait(job)
 
 
-async def _take(source: Iterable[str] | AsyncIterator[str], count: int) -> list[str]:
-    if not isinstance(source, AsyncIterator):
-        return list(islice(source, count))
-    taken: list[str] = []
-    with suppress(StopAsyncIteration):
-        while len(taken) < count:
-            taken.append(await anext(source))
-    return taken
+async def _feed(batch: Batch, urls: AsyncIterable[str], has_room: asyncio.Event, woken: asyncio.Queue[str]) -> None:
+    """Runs beside the batch, since the next URL may well depend on an earlier page."""
+    try:
+        async for url in urls:
+            batch.add(url)
+            if woken.empty():
+                woken.put_nowait("")
+            while batch.room <= 0:
+                has_room.clear()
+                await has_room.wait()
+        batch.end_feed()
+    except Exception as error:
+        batch.end_feed(error)
+    woken.put_nowait("")

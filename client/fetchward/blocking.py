@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Generator, Iterable
-from itertools import islice
+from contextlib import suppress
 from typing import Any, Self, Unpack, cast
 
 import redis
@@ -23,7 +23,7 @@ from fetchward.session import (
     configured_url,
     translate,
 )
-from fetchward_policy import Reason
+from fetchward_policy import FetchError, Reason
 
 
 class Client:
@@ -43,10 +43,10 @@ class Client:
         """Each URL with its `Page` or `FetchError`, as it ends. Reads `urls` a window at a time."""
         source, batch = iter(several(urls)), Batch(self._session, None, options)
         try:
-            while ended := self._run(batch.advance(islice(source, batch.room)), batch):
-                yield from ended
+            while batch.is_open():
+                yield from self._run(batch.advance(batch.read(source)), batch)
         finally:
-            self._run(batch.abandon())
+            self._run(batch.close())
 
     def submit(self, url: str, **options: Unpack[Options]) -> "Job":
         """Queues a job, and returns at once."""
@@ -60,6 +60,8 @@ class Client:
         return self._run(self._session.status())
 
     def close(self) -> None:
+        with suppress(FetchError):
+            self._run(self._session.tidy())
         self._redis.close()
 
     def __enter__(self) -> Self:

@@ -7,7 +7,7 @@ then, and at once after any fault.
 import secrets
 import time
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -48,7 +48,7 @@ class Call:
         deadlines = {ticket.id: ticket.deadline - time.time() for ticket in self._pending.values() if ticket.deadline}
         if late := [self._pending[job] for job, left in deadlines.items() if left <= 0]:
             yield from self._session.withdraw(late, Reason.LATE)
-            return (yield from self._read(late))
+            return [(ticket, outcome or Reason.LATE.error()) for ticket, outcome in (yield from self._read(late))]
         if self._faults != self._session.faults or time.monotonic() > self._next_look:
             self._interval = min(self._interval * 2, 30)
             self._faults, self._next_look = self._session.faults, time.monotonic() + self._interval
@@ -59,15 +59,16 @@ class Call:
     def _read(self, tickets: list[Ticket]) -> Steps[list[tuple[Ticket, Outcome | None]]]:
         records = yield Send([("HMGET", ticket.key, "v", "result") for ticket in tickets])
         return [
-            (self._pending.pop(ticket.id), wire.decode_outcome(result) if result else None)
+            (ticket, wire.decode_outcome(result) if result else None)
             for ticket, (known, result) in zip(tickets, records, strict=True)
-            if result or not known
+            if (result or not known) and self._pending.pop(ticket.id, None)
         ]
 
     def _ride_out(self, error: RedisError) -> Steps[None]:
         if not is_passing(error):
             raise error
         self._session.faults += 1
+        self._session.has_redis = False
         yield Sleep(0.2)
 
 
@@ -110,95 +111,114 @@ class Batch(Call):
         super().__init__(session, inbox)
         self._options = options
         self._unsent: deque[Ticket] = deque()
+        self._ended: list[tuple[str, Outcome]] = []
         self._window = WINDOW  # Shrinks to what a full queue takes.
-        self._started = time.monotonic()
-        self._gave_up = False
+        self._silence, self._pulse = 0.0, session.pulse  # Seconds waited with no sign of a worker, and the last sign.
+        self._is_fed = False
+        self._source_error: Exception | None = None
 
     @property
     def room(self) -> int:
-        return WINDOW - len(self._pending) - len(self._unsent)
+        return WINDOW - len(self._pending) - len(self._unsent) - len(self._ended)
 
-    @property
-    def is_empty(self) -> bool:
-        return self.room == WINDOW
+    def is_open(self) -> bool:
+        """Whether outcomes are still to come. After the last, raises what the source of URLs raised."""
+        if not self._is_fed or self.room < WINDOW:
+            return True
+        if self._source_error:
+            raise self._source_error
+        return False
 
-    def advance(self, urls: Iterable[str]) -> Steps[list[tuple[str, Outcome]]]:
-        """Adds URLs, and waits until some have an outcome. Gives none only when no job is left."""
-        ended: list[tuple[str, Outcome]] = []
-        for url in urls:
+    def add(self, url: str) -> None:
+        try:
+            self._unsent.append(Ticket.new(Request.checked(url, self._options)))
+        except FetchError as error:
+            self._ended.append((url, error))
+
+    def end_feed(self, error: Exception | None = None) -> None:
+        self._is_fed, self._source_error = True, error
+
+    def read(self, source: Iterator[str]) -> float:
+        """Adds URLs while there is room and they come quickly. Gives how long `advance` may then wait."""
+        end = time.monotonic() + 0.05
+        while self.room and not self._is_fed:
+            if time.monotonic() > end:
+                return 0
             try:
-                request = Request.checked(url, self._options)
-                self._unsent.append(Ticket(request=request, deadline=request.deadline))
-            except FetchError as error:
-                ended.append((url, error))
-        if not self._gave_up:  # The time that the caller spent elsewhere is no silence of the pool's.
-            self._started = time.monotonic()
-        while not ended and not self.is_empty:
-            try:
-                ended = yield from self._round()
-            except RedisError as error:
-                if is_passing(error):
-                    yield from self._ride_out(error)
-                else:
-                    ended = yield from self._fail(translate(error))
-        return ended
+                self.add(next(source))
+            except Exception as error:
+                self.end_feed(None if isinstance(error, StopIteration) else error)
+        return 0.5
 
-    def abandon(self) -> Steps[None]:
-        """Cancels what is left, as far as Redis can be reached."""
-        tickets, self._pending = list(self._pending.values()), {}
-        self._unsent.clear()
-        if tickets:
-            with suppress(RedisError):
-                yield from self._session.withdraw(tickets, Reason.CANCELLED)
-
-    def _round(self) -> Steps[list[tuple[str, Outcome]]]:
-        session = self._session
-        if self._silence() > 0.5:
-            try:
-                yield from session.take_pulse()
-            except RedisError:
-                if self._silence() <= PATIENCE:
-                    raise
-        self._gave_up = self._silence() > PATIENCE
-        if self._gave_up:
-            has_redis = time.monotonic() - session.redis_seen < 1.5
-            return (yield from self._fail((Reason.NO_WORKER if has_redis else Reason.NO_REDIS).error(), has_redis))
-        if refused := (yield from self._send()):
-            return refused
-        ended = []
-        for ticket, outcome in (yield from self._collect(0.5)):
-            if outcome is None:  # It never arrived, or its result expired while the caller was busy.
-                self._unsent.appendleft(ticket)
+    def advance(self, seconds: float) -> Steps[list[tuple[str, Outcome]]]:
+        """Sends what it can, waits for `seconds` at most, and gives the outcomes that there are."""
+        start, is_waiting = time.monotonic(), bool(self._pending or self._unsent)
+        try:
+            if not self._ended:
+                yield from self._exchange(seconds)
+        except RedisError as error:
+            if not is_passing(error):
+                self._fail(translate(error))
             else:
-                ended.append((_url(ticket), outcome))
-                session.spent.append(ticket.key)
+                yield from self._ride_out(error)
+        if self._pulse != self._session.pulse:
+            self._silence, self._pulse = 0, self._session.pulse
+        elif is_waiting:  # No step takes longer than this. The rest was a stall of the caller's, not of the pool's.
+            self._silence += min(time.monotonic() - start, 2.5)
+        if self._silence > PATIENCE:
+            self._fail((Reason.NO_WORKER if self._session.has_redis else Reason.NO_REDIS).error())
+        ended, self._ended = self._ended, []
         return ended
 
-    def _silence(self) -> float:
-        return time.monotonic() - max(self._started, self._session.worker_seen)
+    def close(self) -> Steps[None]:
+        """Cancels what is left. The result of a lone `fetch` stays until the next call, which saves a round trip."""
+        self.end_feed()
+        self._fail(Reason.CANCELLED.error())
+        session = self._session
+        if session.has_redis and (session.orphans or len(session.spent) > 1):
+            with suppress(RedisError):
+                yield from session.tidy()
 
-    def _send(self) -> Steps[list[tuple[str, Outcome]]]:
+    def _exchange(self, seconds: float) -> Steps[None]:
+        if self._silence > 0.4:
+            yield from self._session.take_pulse()
+        if self._silence > PATIENCE:
+            return
+        yield from self._send()
+        yield from self._session.tidy()
+        for ticket, outcome in [] if self._ended else (yield from self._collect(seconds)):
+            self._session.has_redis = True
+            if outcome is not None:
+                self._silence = 0
+                self._end(ticket, outcome)
+                self._session.spent.append(ticket)
+            elif ticket.request:  # It never arrived, or its result expired while the caller was busy.
+                self._unsent.appendleft(Ticket.new(ticket.request))
+
+    def _send(self) -> Steps[None]:
         """Queues what the window allows. A full queue is an outcome only if there is no job of ours to wait for."""
         tickets = [self._unsent.popleft() for _ in range(min(len(self._unsent), self._window - len(self._pending)))]
         if not tickets:
-            return []
+            return
         self._pending |= {ticket.id: ticket for ticket in tickets}  # First, in case the reply is lost.
-        refused = yield from self._session.enqueue(tickets, self._waiter)
-        for ticket in refused:
-            del self._pending[ticket.id]
-        if not self._pending:
-            return [(_url(ticket), Reason.OVERLOADED.error()) for ticket in refused]
-        self._unsent.extendleft(reversed(refused))
-        self._window = len(self._pending) if refused else min(self._window + 1, WINDOW)
-        return []
+        refused = [
+            each
+            for each in (yield from self._session.enqueue(tickets, self._waiter))
+            if self._pending.pop(each.id, None)
+        ]
+        if self._pending:
+            self._unsent.extendleft(Ticket.new(ticket.request) for ticket in reversed(refused) if ticket.request)
+            self._window = len(self._pending) if refused else min(self._window + 1, WINDOW)
+        else:
+            for ticket in refused:
+                self._end(ticket, Reason.OVERLOADED.error())
 
-    def _fail(self, error: FetchError, cancel: bool = True) -> Steps[list[tuple[str, Outcome]]]:
-        ended: list[tuple[str, Outcome]] = [(_url(each), error) for each in [*self._pending.values(), *self._unsent]]
-        if not cancel:
-            self._pending.clear()
-        yield from self.abandon()
-        return ended
+    def _fail(self, error: FetchError) -> None:
+        self._session.orphans.extend(self._pending.values())
+        for ticket in [*self._pending.values(), *self._unsent]:
+            self._end(ticket, error)
+        self._pending.clear()
+        self._unsent.clear()
 
-
-def _url(ticket: Ticket) -> str:
-    return ticket.request.url if ticket.request else ""
+    def _end(self, ticket: Ticket, outcome: Outcome) -> None:
+        self._ended.append((ticket.request.url if ticket.request else "", outcome))

@@ -17,13 +17,15 @@ TASK = "fetchward.fetch"
 JOB_ID = re.compile(r"[\w.-]{1,128}", re.ASCII)
 
 QUEUE = "fetchward"  # List of Celery messages, taken from the right.
-JOB = "fetchward:job:"  # + id: hash of `v`, `deadline`, `taken`, `result`, and `wake:<inbox>:<call>` for each waiter.
+JOB = "fetchward:job:"  # + id: hash of `v`, `deadline`, `result`, and `wake:<inbox>:<call>` for each waiter.
 INBOX = "fetchward:inbox:"  # + name: list of `<call>:<job id>`, one for each awaited job that has ended.
 LIMITS = "fetchward:limits"  # Hash of the workers' `max_queue` and `result_ttl`.
-PARKED = "fetchward:parked"  # How many jobs wait outside the queue, as for their host.
+ARRIVING = "fetchward:arriving"  # List of messages that a worker has taken, and not yet begun or parked.
+PARKED = "fetchward:parked"  # Hash, by id, of the jobs that wait outside the queue, as for their host.
+WITHDRAWN = "fetchward:withdrawn"  # List of ids that clients have ended, for workers to take out of PARKED.
 PULSE = "fetchward:pulse"  # Changes while any worker lives.
 WORKERS = "fetchward:workers"  # Sorted set: worker to the time at which its lease ends.
-HELD = "fetchward:held:"  # + worker: list of the messages that it has taken.
+HELD = "fetchward:held:"  # + worker: hash, by id, of the jobs that it runs.
 
 MAX_QUEUE, RESULT_TTL = 100_000, 600  # These hold until a worker has stored its own.
 JOB_TTL = 7 * 24 * 3600  # For a job that no worker ever takes.

@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from fetchward import AsyncClient, Client, FetchError, wire
+from fetchward.session import PATIENCE
 from lab import eventually
 from rig import failure
 
@@ -95,6 +96,97 @@ def test_the_queue_limit_is_exact_under_a_race_and_cancelling_makes_room(new_poo
     assert len(jobs) == pool.client.status().queued == len(pool.redis.keys(wire.JOB + "*")) == 5
     jobs[0].cancel()
     assert pool.client.submit(site.url())
+
+
+def test_jobs_that_wait_for_their_host_count_until_they_are_cancelled(new_pool, lab, site):
+    pool, other = new_pool(max_queue=5, host_concurrency=1), lab.site()
+    pool.client.submit(hang(site))
+    eventually(lambda: site.requests)
+    jobs = [pool.client.submit(site.url(f"/{number}")) for number in range(5)]
+    with failure("overloaded"):
+        pool.client.submit(other.serve())
+    eventually(lambda: pool.redis.hlen(wire.PARKED) == 5)
+    for job in jobs:
+        pool.client.job(job.id).cancel()
+    eventually(lambda: [record["code"] for record in pool.events()] == ["cancelled"] * 5)
+    assert (pool.client.status().queued, other.requests) == (0, [])
+
+
+def test_a_batch_frees_the_results_that_it_has_read(new_pool, site):
+    pool = new_pool()
+    site.serve("*")
+    for count, _ in enumerate(pool.client.fetch_many(site.url(f"/{number}") for number in range(200))):
+        assert len(pool.redis.keys(wire.JOB + "*")) <= 200 - count + 64
+    pool.client.close()
+    assert not pool.redis.keys(wire.JOB + "*")
+
+
+def test_a_slow_or_failing_source_holds_nothing_back(pool, site):
+    def source():
+        time.sleep(0.1)
+        yield site.url("/first")
+        eventually(lambda: site.requests)
+        yield site.url("/second")
+        raise LookupError
+
+    site.serve("*")
+    seen = []
+    with pytest.raises(LookupError):
+        seen.extend(page.status for _, page in pool.client.fetch_many(source()))
+    assert seen == [200, 200]
+
+
+def test_an_async_source_may_depend_on_earlier_pages(pool, site):
+    site.serve("*")
+
+    async def crawl():
+        frontier, pages = asyncio.Queue(), []
+
+        async def source():
+            while url := await frontier.get():
+                yield url
+
+        frontier.put_nowait(site.url())
+        async with AsyncClient(pool.url) as client, asyncio.timeout(20):
+            async for _, page in client.fetch_many(source()):
+                pages.append(page.status)
+                frontier.put_nowait(len(pages) < 3 and site.url(f"/{len(pages)}"))
+        return pages
+
+    assert asyncio.run(crawl()) == [200] * 3
+
+
+def test_a_stalled_caller_does_not_blame_the_pool(pool, lab):
+    async def stall():
+        async with AsyncClient(pool.url) as client:
+            fetches = asyncio.gather(*(client.fetch(lab.site().serve(delay=2)) for _ in range(5)))
+            await asyncio.sleep(1)
+            time.sleep(PATIENCE + 0.5)
+            return await fetches
+
+    assert [page.status for page in asyncio.run(stall())] == [200] * 5
+
+
+def test_closing_an_async_client_cancels_its_calls(pool, site):
+    async def close_early():
+        async with AsyncClient(pool.url) as client:
+            fetch = asyncio.create_task(client.fetch(hang(site)))
+            await asyncio.to_thread(eventually, lambda: site.requests)
+        await fetch
+
+    with failure("cancelled"):
+        asyncio.run(close_early())
+
+
+def test_a_job_given_up_in_an_outage_is_cancelled_afterwards(new_pool, site):
+    pool = new_pool(workers=0)
+    threading.Timer(0.3, pool.crash_redis).start()
+    with failure("unavailable"):
+        pool.client.fetch(site.url())
+    pool.start_redis()
+    assert pool.client.status().queued == 1
+    pool.client.close()
+    assert pool.client.status().queued == 0
 
 
 def test_a_deadline_covers_the_queue(new_pool, site):

@@ -15,7 +15,7 @@ from fetchward import FetchError, wire
 from fetchward.request import Request
 from fetchward_worker.pool.ledger import LEASE
 from lab import CANARY, article, eventually, free_port
-from rig import failure
+from rig import command, failure
 
 
 def held_until(site, release, path="/"):
@@ -61,11 +61,44 @@ def test_a_redis_crash_loses_nothing_and_repeats_nothing(new_pool, lab):
     assert [len(site.requests) for site in sites] == [1] * 4
 
 
-def test_a_message_whose_arrival_the_worker_missed_still_runs(new_pool, site):
-    pool = new_pool()
+@pytest.mark.parametrize("lost_reply", ["take", "begin"])
+def test_a_message_that_a_lost_reply_strands_still_runs(new_pool, site, lost_reply):
+    pool, message = new_pool(), wire.encode_job("missed", Request(site.serve()))
     pool.redis.hset(wire.JOB + "missed", "v", 1)
-    pool.redis.lpush(wire.HELD + pool.client.status().workers[0], wire.encode_job("missed", Request(site.serve())))
+    if lost_reply == "take":
+        pool.redis.lpush(wire.ARRIVING, message)
+    else:
+        pool.redis.hset(wire.HELD + pool.client.status().workers[0], "missed", f"{time.time()} {message}")
     assert pool.client.job("missed").result(timeout=20).status == 200
+
+
+def test_a_stall_of_redis_longer_than_the_lease_repeats_nothing(new_pool, lab):
+    pool, release, sites = new_pool(workers=2), threading.Event(), [lab.site() for _ in range(4)]
+    jobs = [pool.client.submit(held_until(site, release)) for site in sites]
+    eventually(lambda: all(site.requests for site in sites))
+    pool.server.send_signal(signal.SIGSTOP)
+    time.sleep(LEASE + 1)
+    pool.server.send_signal(signal.SIGCONT)
+    threading.Timer(1, release.set).start()
+    assert [job.result(timeout=20).status for job in jobs] == [200] * 4
+    assert [int(pool.redis.hget(wire.JOB + job.id, "starts")) for job in jobs] == [1] * 4
+
+
+def test_a_draining_worker_keeps_no_new_job(new_pool, lab, site):
+    pool, release = new_pool(), threading.Event()
+    pool.client.submit(held_until(site, release))
+    eventually(lambda: site.requests)
+    pool.workers[0].terminate()
+    time.sleep(0.05)
+    job = pool.client.submit(lab.site().serve())
+    pool.start_worker()
+    assert (job.result(timeout=15).status, pool.workers[0].poll()) == (200, None)
+    release.set()
+
+
+def test_a_wrong_password_stops_the_start(pool):
+    done = command("worker", "--redis", pool.url.replace("swordfish", "wrong"))
+    assert (done.returncode, "Redis refuses" in done.stderr) == (2, True)
 
 
 def test_sigterm_ends_running_jobs_and_leaves_the_rest(new_pool, lab):
@@ -145,6 +178,8 @@ def test_a_full_redis_refuses_new_jobs_and_ends_accepted_ones(new_pool, site):
     with pytest.raises(FetchError, match="too much work"):
         jobs.extend(pool.client.submit(site.url(f"/{number}?{'x' * 4000}")) for number in range(1000))
     pool.redis.config_set("maxmemory", 100_000)
+    jobs.pop().cancel()
+    assert pool.client.status().queued == len(jobs)
     pool.start_worker()
     assert {job.result(timeout=30).status for job in jobs} == {200}
 

@@ -16,7 +16,6 @@ def celery_app(redis_url: str) -> Celery:
         **_broker(redis_url),
         accept_content=["json"],
         task_ignore_result=True,  # The ledger stores results.
-        broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,
         broker_transport_options={"ack_emulation": False, "socket_timeout": 5, "socket_connect_timeout": 2},
         worker_disable_rate_limits=True,

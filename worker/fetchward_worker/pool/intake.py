@@ -2,7 +2,6 @@
 
 import os
 import threading
-import time
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -10,12 +9,11 @@ from redis import RedisError
 
 from fetchward_policy import FetchError, Policy
 from fetchward_worker.pool import cache, report
-from fetchward_worker.pool.jobs import Job, read_job
-from fetchward_worker.pool.ledger import LEASE, Ledger
+from fetchward_worker.pool.jobs import Job, Verdict, read_job
+from fetchward_worker.pool.ledger import Ledger
 
-_TICK, _RECOUNT, _BATCH = 0.2, 5, 32
-_GRACE = 3  # After an outage every lease looks expired. Live workers get this long to renew theirs.
-_TO_RUN = {"turn", "cached", "run", "poison"}
+_TICK, _BATCH = 0.2, 32
+_TO_RUN = {Verdict.TURN, Verdict.CACHED, Verdict.RUN, Verdict.POISON}
 
 
 class Intake:
@@ -24,7 +22,6 @@ class Intake:
         self.running: dict[str, Job] = {}
         self.draining, self._retired = threading.Event(), threading.Event()
         self._changed = threading.Condition()
-        self._renewed = float("-inf")
         self._threads: list[threading.Thread] = []
 
     def start(self, run: Callable[[Job], None]) -> None:
@@ -51,66 +48,59 @@ class Intake:
             self._ledger.retire()
 
     def _take_jobs(self, run: Callable[[Job], None]) -> None:
-        backlog, recount_at = 0, time.monotonic() + _RECOUNT
+        backlog = 0
         while not self.draining.is_set():
             with self._changed:
-                if not self._changed.wait_for(self._has_room, _TICK):
-                    continue
-            room = min(self._concurrency - len(self.running), _BATCH)
+                room = self._changed.wait_for(lambda: self._concurrency - len(self.running), _TICK)
+            if not room:
+                continue
             try:
-                if time.monotonic() > recount_at:  # A lost reply leaves messages in our list that we know nothing of.
-                    known = {job.message for job in list(self.running.values())}
-                    messages = [message for message in self._ledger.held() if message not in known][:room]
-                    recount_at = time.monotonic() + (_TICK if messages else _RECOUNT)
+                messages = self._ledger.take(min(room, _BATCH)) if backlog else self._ledger.await_message(0.5)
+                if self.draining.is_set():
+                    self._ledger.return_arrivals()
                 else:
-                    messages = self._ledger.take(room) if backlog else self._ledger.await_message(0.5)
-                backlog = 0 if self.draining.is_set() else self._begin(messages, run)
+                    backlog = self._begin(messages, run)
             except RedisError:
-                recount_at = 0
                 self.draining.wait(_TICK)
 
-    def _has_room(self) -> bool:
-        """Without a lease, nobody would look for the jobs that this worker dies with."""
-        return len(self.running) < self._concurrency and time.monotonic() - self._renewed < LEASE / 2
-
     def _begin(self, messages: list[bytes], run: Callable[[Job], None]) -> int:
-        jobs: dict[str, Job] = {}
+        jobs = []
         for message in messages:
             if (job := read_job(message, self._policy)) is None:
                 self._ledger.discard(message)
                 report.log("discarded", bytes=len(message))
-            elif job.id not in self.running:  # A second copy stays held until the first has ended.
+            else:
                 job.cache_key = None if isinstance(job.call, FetchError) else self._keys.of(*job.call)
-                jobs[job.id] = job
-        backlog = self._ledger.begin(list(jobs.values())) if jobs else 0
-        for job in jobs.values():
-            if job.verdict in _TO_RUN:
-                self.running[job.id] = job
+                jobs.append(job)
+        backlog = self._ledger.begin(jobs) if jobs else 0
+        for job in jobs:
+            # A worker that was taken for dead may be given a job that it still runs.
+            if job.verdict in _TO_RUN and self.running.setdefault(job.id, job) is job:
                 run(job)
-            elif job.verdict not in ("parked", "gone"):
-                report.withdrawn(job)
+            elif job.verdict in (Verdict.CANCELLED, Verdict.LATE):
+                report.withdrawn(job, job.verdict)
         return backlog
 
     def _keep_lease(self) -> None:
-        failed_at, is_linked = float("-inf"), False
+        is_linked = None
         while True:
+            running = dict(self.running)
             try:
-                asked_at = time.monotonic()
-                depth, ended = self._ledger.tick(list(self.running), may_sweep=asked_at - failed_at > _GRACE)
+                tick = self._ledger.tick(list(running), is_first=not is_linked)
             except RedisError as error:
-                if is_linked or failed_at < 0:
+                if is_linked is not False:
                     report.log("redis_lost", cause=str(error))
-                failed_at, is_linked = time.monotonic(), False
+                is_linked = False
             else:
-                with self._changed:
-                    self._renewed = asked_at
-                    self._changed.notify_all()
                 if not is_linked:
                     report.log("ready", worker=self._ledger.worker, concurrency=self._concurrency)
                 is_linked = True
-                report.levels(depth, len(self.running))
-                for job in filter(None, map(self.running.get, ended)):
-                    job.cancelled.set()
+                report.levels(tick.depth, len(running))
+                for job_id in tick.cancelled:
+                    running[job_id].cancelled.set()
+                for message, verdict in tick.withdrawn:
+                    if job := read_job(message, self._policy):
+                        report.withdrawn(job, verdict)
             if self._retired.wait(_TICK):
                 return
 

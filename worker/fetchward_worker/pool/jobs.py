@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from enum import StrEnum, auto
 from typing import Any
 
 import msgspec
@@ -30,6 +31,19 @@ class _Envelope(msgspec.Struct):
     body: object = None
 
 
+class Verdict(StrEnum):
+    """What Redis decided for a job that a worker took."""
+
+    TURN = auto()  # Fetch it: it has a turn at its host.
+    CACHED = auto()
+    RUN = auto()  # It will fail without a request.
+    POISON = auto()
+    PARKED = auto()
+    GONE = auto()  # It has ended, or another worker has it.
+    CANCELLED = auto()  # By its client, like the next.
+    LATE = auto()
+
+
 @dataclass
 class Job:
     id: str
@@ -37,7 +51,7 @@ class Job:
     is_native: bool  # From our own client, rather than a stock Celery producer.
     call: tuple[Request, AdmittedUrl] | FetchError
     cache_key: str | None = None
-    verdict: str = ""  # See `Ledger.begin`.
+    verdict: Verdict = Verdict.GONE
     turn: str | None = None  # The host at which it has a turn.
     cancelled: threading.Event = field(default_factory=threading.Event)
     taken_at: float = field(default_factory=time.monotonic)

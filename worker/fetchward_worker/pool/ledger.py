@@ -1,10 +1,10 @@
-"""A worker's dealings with Redis. Each is one atomic step of the script in `lua/`, and safe to repeat."""
+"""A worker's dealings with Redis. Each is one atomic step of the script in `lua/`."""
 
 import secrets
 import socket
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import redis
@@ -14,12 +14,14 @@ from fetchward.page import Outcome
 from fetchward_policy import FetchError
 from fetchward_worker.document import Document
 from fetchward_worker.pool import cache
-from fetchward_worker.pool.jobs import Job
-from fetchward_worker.settings import Settings
+from fetchward_worker.pool.jobs import Job, Verdict
+from fetchward_worker.settings import Settings, SettingsError
 
 LEASE = 8  # Seconds without a tick after which a worker counts as dead.
 
-_NAMES = ["QUEUE", "JOB", "INBOX", "LIMITS", "PARKED", "PULSE", "WORKERS", "HELD", "JOB_TTL", "INBOX_TTL"]
+_NAMES = ["QUEUE", "ARRIVING", "PARKED", "HELD", "JOB", "INBOX", "WITHDRAWN", "LIMITS", "PULSE", "WORKERS"]
+_NAMES += ["JOB_TTL", "INBOX_TTL"]
+_PARTS = ["gates", "cache", "delivery", "chores"]
 _SCRIPT = "\n".join(
     [
         "#!lua flags=allow-oom",  # A full Redis must still be worked off. `finish` sets its own bound.
@@ -27,10 +29,16 @@ _SCRIPT = "\n".join(
         f"local CACHE = {cache.PREFIX!r}",
         "local me, operations, clock = cjson.decode(ARGV[2]), {}, redis.call('TIME')",
         "local now = clock[1] + clock[2] / 1e6",  # Redis's clock alone times leases, so workers' need not agree.
-        *((Path(__file__).parent / "lua" / f"{name}.lua").read_text() for name in ["gates", "cache", "delivery"]),
+        *((Path(__file__).parent / "lua" / f"{name}.lua").read_text() for name in _PARTS),
         "return operations[ARGV[1]](cjson.decode(ARGV[3]))",
     ]
 )
+
+
+class Tick(NamedTuple):
+    depth: int
+    cancelled: list[str]  # The ids of running jobs that nobody waits for any more.
+    withdrawn: list[tuple[bytes, Verdict]]  # The messages of parked jobs that their clients have ended.
 
 
 class Ledger:
@@ -41,15 +49,23 @@ class Ledger:
             url, max_connections=2**31, socket_timeout=5, socket_connect_timeout=2, protocol=2
         )
         self._script = self._redis.register_script(_SCRIPT)
-        self._held = wire.HELD + self.worker
         shared = ["host_concurrency", "host_rate", "max_queue", "result_ttl", "cache_ttl", "cache_bytes"]
         me = {"worker": self.worker, "lease": LEASE} | {name: getattr(settings, name) for name in shared}
         self._me = msgspec.json.encode(me)
 
-    def await_message(self, seconds: float) -> list[bytes]:
-        """Moves the next message, if one comes, to this worker's held list."""
+    def check_login(self) -> None:
+        """A Redis that is down may come back, but a wrong password will not mend itself."""
         try:
-            return [message] if (message := self._redis.blmove(wire.QUEUE, self._held, seconds, "RIGHT")) else []
+            self._redis.ping()
+        except (redis.AuthenticationError, redis.ResponseError) as error:
+            raise SettingsError(f"Redis refuses this worker: {error}") from None
+        except redis.RedisError:
+            return
+
+    def await_message(self, seconds: float) -> list[bytes]:
+        """Takes the next message, if one comes. Unless it is begun or discarded, it soon goes back to the queue."""
+        try:
+            return [message] if (message := self._redis.blmove(wire.QUEUE, wire.ARRIVING, seconds, "RIGHT")) else []
         except redis.OutOfMemoryError:
             time.sleep(0.05)
             return self.take(1)
@@ -57,21 +73,17 @@ class Ledger:
     def take(self, count: int) -> list[bytes]:
         return list(self._call("take", {"count": count}))
 
-    def held(self) -> list[bytes]:
-        return list(self._redis.lrange(self._held, 0, -1))
+    def return_arrivals(self) -> None:
+        self._call("return_arrivals", {})
 
     def discard(self, message: bytes) -> None:
-        self._redis.lrem(self._held, 0, message)
+        self._redis.lrem(wire.ARRIVING, 0, message)
 
     def begin(self, jobs: list[Job]) -> int:
-        """Gives each job its verdict, and returns how many messages are still in the queue.
-
-        To run: `turn` (it has one at its host), `cached`, `run` (it will fail without a request) or `poison`.
-        Not to run: `parked`, `gone`, or the JSON of the result that its client gave it.
-        """
+        """Gives each job its verdict, and returns how many messages are still in the queue."""
         backlog, verdicts = self._call("begin", list(map(self._describe, jobs)), *(job.message for job in jobs))
         for job, verdict in zip(jobs, verdicts, strict=True):
-            job.verdict = verdict.decode(errors="replace")
+            job.verdict = Verdict(verdict.decode())
         return int(backlog)
 
     def enter(self, job: Job, host: str) -> float:
@@ -95,12 +107,13 @@ class Ledger:
         if document and job.cache_key:
             facts |= {"replaces_entry": True, "lifetime": min(document.lifetime or 0, self._settings.cache_ttl)}
             entry = [] if document.lifetime is None else cache.entry(document)
-        return bool(self._call("finish", facts, job.message, job.encode(outcome), *entry))
+        return bool(self._call("finish", facts, job.encode(outcome), *entry))
 
-    def tick(self, running: list[str], may_sweep: bool) -> tuple[int, list[str]]:
-        """Renews the lease and does the pool's chores. Gives the queue's depth, and the running jobs to cancel."""
-        depth, ended = self._call("tick", {"running": running, "may_sweep": may_sweep})
-        return depth, [job.decode() for job in ended]
+    def tick(self, running: list[str], is_first: bool) -> Tick:
+        """Renews the lease, and does the pool's chores."""
+        depth, cancelled, withdrawn = self._call("tick", {"running": running, "is_first": is_first})
+        dropped = [(message, Verdict(verdict.decode())) for message, verdict in withdrawn]
+        return Tick(depth, [job.decode() for job in cancelled], dropped)
 
     def retire(self) -> None:
         self._call("retire", {})

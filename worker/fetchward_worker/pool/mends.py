@@ -5,6 +5,7 @@ Celery whatever a message asks for. So here it consumes nothing. `Intake` takes 
 gets a new one that holds only the job's id and host: no URL can reach an event, and no other task can be named.
 """
 
+import logging
 import signal
 from typing import Any
 
@@ -26,9 +27,21 @@ _EVENTS_EVERY = 0.25
 class _Consumer(consumer.Consumer):  # type: ignore[misc]
     """Keeps events, heartbeats and remote inspection going. Jobs never pass through it, so it may restart freely."""
 
+    first_connection_attempt: bool
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.connection_errors += (Exception,)  # Or a malformed remote command would end the worker.
+
+    def ensure_connected(self, connection: Any) -> Any:
+        """Celery would back off to 30 s between tries, and a new worker takes no job before this has succeeded."""
+
+        def warn_once(error: Exception, _delay: float) -> None:
+            if self.first_connection_attempt:
+                logging.getLogger("celery").warning("waiting for Redis: %s", error)
+            self.first_connection_attempt = False
+
+        return connection.ensure_connection(warn_once, None, 1, 0, 1, callback=state.maybe_shutdown)
 
     def on_send_event_buffered(self) -> None:
         """A timer sends events in batches. Waking the main thread for each costs more than the rest of Celery."""
@@ -60,6 +73,7 @@ def run_worker(app: Celery, name: str, concurrency: int, intake: Intake) -> int:
         del control.Panel.data[command]
     consumer.Connection.info = lambda *_: {"broker": {}}  # `stats` would show the password in a Unix socket's URL.
     app.amqp.TaskConsumer = lambda connection, **_: app.amqp.Consumer(connection, queues=[])
+    consumer.Control.requires += (Feed,)  # It cannot start on a full Redis, which only the jobs can empty.
     app.steps["consumer"].add(Feed)
     app.steps["worker"].add(Drain)
     trace.setup_worker_optimizations(app, name)

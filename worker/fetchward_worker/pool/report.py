@@ -16,7 +16,7 @@ from prometheus_client import Counter, Gauge, Histogram
 
 from fetchward.page import Outcome, Page
 from fetchward_policy import ErrorCode, Reason
-from fetchward_worker.pool.jobs import Job
+from fetchward_worker.pool.jobs import Job, Verdict
 
 _FETCHES = Counter("fetchward_fetches", "Jobs that ended, by `ok` or their error code.", ["code"])
 _CACHE_HITS = Counter("fetchward_cache_hits", "Jobs that the cache answered.")
@@ -48,9 +48,9 @@ def fetched(job: Job, outcome: Outcome, phases: Mapping[str, int]) -> None:
     log("fetch", job=job.id, host=job.host, **facts, status=outcome.status, ms=timings)
 
 
-def withdrawn(job: Job) -> None:
+def withdrawn(job: Job, verdict: Verdict) -> None:
     """A job that its client ended while it waited."""
-    fetched(job, (Reason.LATE if f'"{ErrorCode.TIMEOUT}"' in job.verdict else Reason.CANCELLED).error(), {})
+    fetched(job, Reason[verdict.name].error(), {})
 
 
 def levels(depth: int, running: int) -> None:

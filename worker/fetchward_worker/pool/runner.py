@@ -1,5 +1,6 @@
 """One job on a pool thread: the cache or the pipeline, then its result into Redis and its line into the log."""
 
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -16,7 +17,7 @@ from fetchward_worker.document import Document
 from fetchward_worker.fetcher import Pipeline
 from fetchward_worker.net.visit import Manners
 from fetchward_worker.pool import cache, report
-from fetchward_worker.pool.jobs import Job
+from fetchward_worker.pool.jobs import Job, Verdict
 from fetchward_worker.pool.ledger import Ledger
 
 T = TypeVar("T")
@@ -35,10 +36,10 @@ class Runner:
             try:
                 if isinstance(job.call, FetchError):
                     raise job.call
-                if job.verdict == "poison":
+                if job.verdict is Verdict.POISON:
                     raise Reason.POISON.error()
                 request, url = job.call
-                job.turn = url.host if job.verdict == "turn" else None
+                job.turn = url.host if job.verdict is Verdict.TURN else None
                 budget = held.enter_context(self._pipeline.budget(request, job.cancelled))
                 outcome, document = self._fetch(job, request, budget)
             except FetchError as error:
@@ -53,7 +54,7 @@ class Runner:
 
     def _fetch(self, job: Job, request: Request, budget: Budget) -> tuple[Page, Document | None]:
         size = self._pipeline.window_size(request)
-        if job.verdict == "cached" and (key := job.cache_key):
+        if job.verdict is Verdict.CACHED and (key := job.cache_key):
             fields = _persist(lambda: self._ledger.cached(key, cache.window_fields(request.start, size)), budget)
             if page := cache.window(fields, request, size, self._pipeline.web.policy):
                 return page, None
@@ -61,13 +62,14 @@ class Runner:
         return document.window(request.start, size), document
 
     def _finish(self, job: Job, outcome: Outcome, document: Document | None) -> bool:
-        patience = _DRAIN_PATIENCE / _RETRY
-        while patience > 0:
+        give_up = math.inf
+        while time.monotonic() < give_up:
             with suppress(RedisError):
                 if self._ledger.finish(job, outcome, document):
                     return True
                 document = None  # Redis is full.
-            patience -= self._draining.is_set()
+            if self._draining.is_set():
+                give_up = min(give_up, time.monotonic() + _DRAIN_PATIENCE)
             time.sleep(_RETRY)
         return False
 
@@ -81,7 +83,7 @@ class _Turns(Manners):
 
     def enter(self, host: str, budget: Budget) -> None:
         unused, self._unused = self._unused, None
-        if host != unused:
+        if host != unused or time.monotonic() > self._job.taken_at + 1:  # Saved-up turns would make a burst.
             while delay := _persist(lambda: self._ledger.enter(self._job, host), budget):
                 budget.sleep(delay)
 

@@ -45,6 +45,7 @@ def serve(settings: Settings, redis_url: str, concurrency: int, metrics: tuple[s
 
     with closing(Pipeline(settings)) as pipeline:
         ledger = Ledger(redis_url, settings)
+        ledger.check_login()
         intake = Intake(ledger, pipeline.web.policy, cache.Keys(settings), concurrency)
         runner = Runner(pipeline, ledger, intake.draining)
 

@@ -35,10 +35,11 @@ RIGHTS = {
         f"(~{wire.QUEUE} +lpush +lrem +llen)",
         f"(~{wire.JOB}* +hset +hsetnx +hdel +hmget +hkeys +exists +expire +unlink)",
         f"(~{wire.INBOX}* +blmpop +rpush +expire)",
-        f"(~{wire.PULSE} ~{wire.PARKED} +get)",
+        f"(~{wire.WITHDRAWN} +rpush +ltrim +expire)",
+        f"(~{wire.PULSE} +get)",
         f"(~{wire.LIMITS} +hget)",
         f"(~{wire.WORKERS} +zrange)",
-        f"(~{wire.HELD}* +llen)",
+        f"(~{wire.ARRIVING} ~{wire.PARKED} ~{wire.HELD}* +llen +hlen)",
     ],
     "worker": [
         *_CELERY,

@@ -1,18 +1,21 @@
--- Delivery. At every moment a job's message is in exactly one list: the queue, a gate's, or a worker's held list.
--- It leaves the last of them in the same step that stores its result, so no crash can lose it.
+-- Delivery. A message moves from QUEUE to ARRIVING, and on to PARKED or a worker's HELD, each time in one step.
+-- It leaves HELD in the step that stores its result, so no crash can lose it.
 
 local MAX_STARTS = 5
 local SUSPECT_STARTS = 3  -- From here a job runs with no other suspect, so that only the guilty one runs out.
-local FORGET_DEAD = 300   -- Seconds for which a dead worker's list is still swept, in case it woke and took more.
-local held = HELD .. me.worker
+local held = HELD .. me.worker  -- Each value is `<time> <message>`.
 
 function operations.take(request)
   local messages = {}
   for index = 1, request.count do
-    messages[index] = redis.call('LMOVE', QUEUE, held, 'RIGHT', 'LEFT') or nil
+    messages[index] = redis.call('LMOVE', QUEUE, ARRIVING, 'RIGHT', 'LEFT') or nil
     if not messages[index] then break end
   end
   return messages
+end
+
+local function ending(result)
+  return string.find(result or '', '"timeout"', 1, true) and 'late' or 'cancelled'
 end
 
 -- Gives a verdict, or false and the gate to wait at.
@@ -33,7 +36,7 @@ local function decide(job, record, starts, has_claim)
     end
     local count = room(job.host)
     if not has_claim then
-      count = redis.call('EXISTS', PARKED_AT .. 'host:' .. job.host) == 1 and 0 or count - claims(job.host)
+      count = redis.call('EXISTS', LINE .. 'host:' .. job.host) == 1 and 0 or count - claims(job.host)
     end
     if count < 1 then return false, 'host:' .. job.host end
     take_turn(job, job.host)
@@ -46,24 +49,25 @@ local function decide(job, record, starts, has_claim)
 end
 
 local function begin(job, message)
-  if not redis.call('LPOS', held, message) then return 'gone' end
+  if redis.call('LREM', ARRIVING, 1, message) == 0 then return 'gone' end
   local record = JOB .. job.id
-  local known, result, finished, starts, owner, verdict =
-    unpack(redis.call('HMGET', record, 'v', 'result', 'finished', 'starts', 'owner', 'verdict'))
+  local known, result, finished, starts, owner =
+    unpack(redis.call('HMGET', record, 'v', 'result', 'finished', 'starts', 'owner'))
   local has_claim = job.host and redis.call('ZREM', CLAIMS .. job.host, job.id) == 1
-  local gate
-  if result or (job.is_native and not known) then
-    verdict = result and not finished and result or 'gone'  -- A client withdrew it, or it is a second copy.
-    redis.call('LREM', held, 0, message)
-  elseif owner ~= me.worker then  -- Else this call's reply was lost before, and the verdict stands.
+  local verdict, gate
+  if finished or (job.is_native and not known) or (owner and is_running(owner .. ' ' .. job.id)) then
+    verdict = 'gone'
+  elseif result then
+    verdict = ending(result)
+  else
     starts = tonumber(starts) or 0
     verdict, gate = decide(job, record, starts, has_claim)
     redis.call('HSET', record, 'v', known or 1, 'taken', 1)
     redis.call('EXPIRE', record, JOB_TTL, 'NX')
     if verdict then
-      redis.call('HSET', record, 'starts', starts + 1, 'owner', me.worker, 'verdict', verdict)
+      redis.call('HSET', record, 'starts', starts + 1, 'owner', me.worker)
+      redis.call('HSET', held, job.id, now .. ' ' .. message)
     else
-      redis.call('LREM', held, 0, message)
       park(gate, job, message, has_claim)
     end
   end
@@ -73,10 +77,10 @@ end
 
 -- The messages follow in ARGV. Gives the queue's length, and a verdict for each job.
 function operations.begin(jobs)
+  redis.call('ZADD', WORKERS, now + me.lease, me.worker)  -- Whoever holds a job must be on the list that is swept.
   local verdicts = {}
   for index, job in ipairs(jobs) do
-    local is_fine, verdict = pcall(begin, job, ARGV[3 + index])
-    if not is_fine then redis.call('LREM', held, 0, ARGV[3 + index]) end  -- Its record is not one of ours.
+    local is_fine, verdict = pcall(begin, job, ARGV[3 + index])  -- It fails only on a record that is not ours.
     verdicts[index] = is_fine and verdict or 'gone'
   end
   return {redis.call('LLEN', QUEUE), verdicts}
@@ -101,50 +105,17 @@ local function deliver(job, result)
   end
 end
 
--- ARGV goes on with the message, the result, and any cache entry. Gives 0 if the result must wait for room.
+-- ARGV goes on with the result and any cache entry. Gives 0 if the result must wait for room.
 -- Clients are refused at `maxmemory`. Results may go beyond it, or a full Redis could never empty its queue.
 function operations.finish(job)
   local used, most = memory()
   if job.replaces_entry then forget(job.key) end
-  if ARGV[6] then remember(job, 6, used, most) end
+  if ARGV[5] then remember(job, 5, used, most) end
   end_turn(job)
   if job.key then unlock(job, 'flight:' .. job.key) end
   unlock(job, 'suspect:' .. me.worker)
   if used > most + math.max(most / 4, 32 * 2 ^ 20) then return 0 end
-  pcall(deliver, job, ARGV[5])  -- It fails only on keys that are not ours, and then would for ever.
-  redis.call('LREM', held, 0, ARGV[4])
+  pcall(deliver, job, ARGV[4])  -- It fails only on keys that are not ours, and then would for ever.
+  redis.call('HDEL', held, job.id)
   return 1
-end
-
-local function give_back(worker)
-  while redis.call('LMOVE', HELD .. worker, QUEUE, 'LEFT', 'RIGHT') do end
-end
-
--- Every worker, several times a second. Gives the jobs that wait, and those of its own that have ended elsewhere.
-function operations.tick(request)
-  local is_new = redis.call('ZADD', WORKERS, now + me.lease, me.worker) == 1
-  if is_new or redis.call('EXISTS', LIMITS) == 0 then
-    redis.call('HSET', LIMITS, 'max_queue', me.max_queue, 'result_ttl', me.result_ttl)
-  end
-  redis.call('SET', PULSE, now, 'EX', me.lease)
-  if request.may_sweep then
-    for _, worker in ipairs(redis.call('ZRANGE', WORKERS, '-inf', now, 'BYSCORE')) do give_back(worker) end
-    redis.call('ZREMRANGEBYSCORE', WORKERS, '-inf', now - FORGET_DEAD)
-    for _, gate in ipairs(redis.call('ZRANGE', DUE, '-inf', now, 'BYSCORE', 'LIMIT', 0, 500)) do open_gate(gate) end
-  end
-  for _, priority in ipairs({3, 6, 9}) do  -- kombu keeps these in lists of their own. Here all jobs are equal.
-    while redis.call('LMOVE', QUEUE .. '\006\022' .. priority, QUEUE, 'RIGHT', 'LEFT') do end
-  end
-  if cached_bytes() > 0 then shrink_cache(cache_allowance(memory())) end
-
-  local ended = {}
-  for _, id in ipairs(request.running) do
-    if redis.pcall('HEXISTS', JOB .. id, 'result') == 1 then ended[#ended + 1] = id end
-  end
-  return {redis.call('LLEN', QUEUE) + (tonumber(redis.call('GET', PARKED)) or 0), ended}
-end
-
-function operations.retire()
-  give_back(me.worker)
-  redis.call('ZREM', WORKERS, me.worker)
 end

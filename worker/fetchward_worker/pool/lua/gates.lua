@@ -1,8 +1,9 @@
 -- Where a job waits without holding a thread: at a host that has no room, or at a lock that another job holds.
--- A gate's name is `host:<host>` or `lock:<name>`. Its jobs are parked in a list, and go back to the front of the
--- queue when it opens. If nothing opens it, a worker's tick looks again when it is due.
+-- A gate's name is `host:<host>` or `lock:<name>`. Its jobs go back to the front of the queue when it opens. If
+-- nothing opens it, a worker's tick looks again when it is due.
 
-local PARKED_AT, DUE = 'fetchward:parked:', 'fetchward:due'
+local LINE = 'fetchward:line:'      -- Sorted set: the ids at a gate, in order. PARKED has `<gate> <message>` for each.
+local DUE = 'fetchward:due'         -- Sorted set: gates, by when to look at them.
 local HOST = 'fetchward:host:'      -- Hash: the token bucket, and the end of a pause.
 local SLOTS = 'fetchward:slots:'    -- Sorted set: the jobs that have a turn, as `<worker> <id>`, by expiry.
 local CLAIMS = 'fetchward:claims:'  -- Sorted set: jobs that come before parked ones, by expiry.
@@ -13,8 +14,10 @@ local function holder(job)
   return me.worker .. ' ' .. job.id
 end
 
-local function is_alive(owner)
-  return (tonumber(redis.call('ZSCORE', WORKERS, string.match(owner, '^%S+'))) or 0) > now
+-- A turn or a lock lapses with its job, so a dead worker's come back when its jobs do.
+local function is_running(owner)
+  local worker, id = string.match(owner, '^(%S+) (.*)')
+  return redis.call('HEXISTS', HELD .. worker, id) == 1
 end
 
 local function bucket(host)
@@ -34,7 +37,7 @@ local function free_slots(host)
   if redis.call('ZCARD', slots) >= me.host_concurrency then
     redis.call('ZREMRANGEBYSCORE', slots, '-inf', now)
     for _, owner in ipairs(redis.call('ZRANGE', slots, 0, 255)) do
-      if not is_alive(owner) then redis.call('ZREM', slots, owner) end
+      if not is_running(owner) then redis.call('ZREM', slots, owner) end
     end
   end
   return me.host_concurrency - redis.call('ZCARD', slots)
@@ -65,17 +68,29 @@ end
 
 local function is_locked(name)
   local owner = redis.call('GET', LOCK .. name)
-  return owner and is_alive(owner)
+  return owner and is_running(owner)
 end
 
 local function park(gate, job, message, in_front)
-  redis.call(in_front and 'LPUSH' or 'RPUSH', PARKED_AT .. gate, job.id .. ' ' .. message)
-  redis.call('INCR', PARKED)
+  if redis.call('HSETNX', PARKED, job.id, gate .. ' ' .. message) == 0 then return end  -- A second copy.
+  local edge = in_front and 0 or -1
+  local place = tonumber(redis.call('ZRANGE', LINE .. gate, edge, edge, 'WITHSCORES')[2]) or 0
+  redis.call('ZADD', LINE .. gate, place + (in_front and -1 or 1), job.id)
   redis.call('ZADD', DUE, 'NX', now, gate)
 end
 
+-- Gives the job's message, if it was parked.
+local function unpark(id)
+  local gate, message = string.match(redis.call('HGET', PARKED, id) or '', '^(%S+) (.*)')
+  if gate then
+    redis.call('HDEL', PARKED, id)
+    redis.call('ZREM', LINE .. gate, id)
+  end
+  return message
+end
+
 local function open_gate(gate)
-  local waiting = redis.call('LLEN', PARKED_AT .. gate)
+  local waiting = redis.call('ZCARD', LINE .. gate)
   local kind, name = string.match(gate, '^(%a+):(.*)')
   local count, delay = 0, 0
   if waiting > 0 and kind == 'host' then
@@ -85,13 +100,11 @@ local function open_gate(gate)
     count = waiting
   end
   count = math.max(0, math.min(count, waiting, 1000))
-  local entries = count > 0 and redis.call('LPOP', PARKED_AT .. gate, count) or {}
+  local ids = count > 0 and redis.call('ZRANGE', LINE .. gate, 0, count - 1) or {}
   for index = count, 1, -1 do
-    local id, message = string.match(entries[index], '^(%S+) (.*)')
-    redis.call('RPUSH', QUEUE, message)
-    if kind == 'host' then claim(name, id, 5) end
+    redis.call('RPUSH', QUEUE, unpark(ids[index]))
+    if kind == 'host' then claim(name, ids[index], 5) end
   end
-  if count > 0 and redis.call('DECRBY', PARKED, count) <= 0 then redis.call('DEL', PARKED) end
   if count < waiting then
     -- A gate that only a job's end can open is opened by that end. This is for a job that dies instead.
     redis.call('ZADD', DUE, now + ((delay > 0 or count > 0) and delay or 0.5), gate)
