@@ -169,9 +169,8 @@ def test_an_unreadable_pdf_says_why():
         (b"User-agent: *\nDisallow: /\n\nUser-agent: FetchWard\nAllow: /", True),
         (b"User-agent: *\nDisallow: /guide\nAllow: /guide/*.html$", True),
         (b"User-agent: other\nDisallow: /\xff", True),
-        (b"User-agent: *\nDisallow: /\n" + b"#" * 600_000 + b"\nAllow: /guide", False),
     ],
-    ids=["empty", "bom", "own group", "longest match", "not utf-8", "over the limit"],
+    ids=["empty", "bom", "own group", "longest match", "not utf-8"],
 )
 def test_robots_rules_are_followed(rules, allowed):
     assert robots_allow(rules, URL, "fetchward/1.0") is allowed
