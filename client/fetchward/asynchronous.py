@@ -145,7 +145,9 @@ class _Link:
 
     async def close(self) -> None:
         # A loop over `fetch_many` that was left by `break` is only finalised some time later.
-        await asyncio.gather(*self._farewells, *(self.shut(call) for call, _ in self._calls.values()))
+        await asyncio.gather(*(self.shut(call) for call, _ in self._calls.values()))
+        while self._farewells:
+            await asyncio.wait(self._farewells)
         with suppress(FetchError):
             await self.run(self._session.tidy())
         if self._listener:

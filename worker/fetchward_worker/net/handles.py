@@ -4,14 +4,13 @@ A handle owns its connection, so a kept-alive connection serves a later hop only
 same addresses. Nothing is shared between handles, so no pin can leak.
 """
 
-import os
 import select
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -126,8 +125,7 @@ class Handles:
             pycurl.ACCEPT_ENCODING: "gzip, deflate, br",
             pycurl.USERAGENT: self._settings.user_agent,
             pycurl.CONNECTTIMEOUT_MS: int(self._settings.connect_timeout * 1000),
-            pycurl.CAINFO: self._roots[0],
-            pycurl.CAPATH: self._roots[1],
+            **self._roots,
             pycurl.NOPROXY: "",
             pycurl.RESOLVER_START_FUNCTION: lambda *_: 1,  # If a pin is missed, fail rather than ask DNS.
         }
@@ -136,8 +134,6 @@ class Handles:
             options |= {
                 pycurl.PROXY: proxy.url,
                 pycurl.PROXYPORT: proxy.port,
-                pycurl.PROXY_CAINFO: self._roots[0],
-                pycurl.PROXY_CAPATH: self._roots[1],
                 pycurl.HTTPPROXYTUNNEL: True,
                 pycurl.CONNECT_TO: [f"::{_bracketed(address)}:{port}"],
                 pycurl.RESOLVE: [f"*:{proxy.port}:{peers}"],
@@ -156,21 +152,16 @@ def _bracketed(address: Address) -> str:
     return f"[{address}]" if address.version == 6 else str(address)
 
 
-def _roots(ca_file: str | None) -> tuple[str | None, str | None]:
-    """The file and the folder of trusted authorities.
+def _roots(ca_file: str | None) -> dict[int, object]:
+    """The options that name the trusted authorities, for origins and for a proxy.
 
-    From a hashed folder OpenSSL reads only the root that it needs. A bundle costs every handle 4 ms and 0.8 MB, so
+    From a hashed folder OpenSSL reads only the root that it needs. A bundle costs every handle 4 ms and 1 MB, so
     it serves only where the system has no such folder.
     """
+    files, folders = (pycurl.CAINFO, pycurl.PROXY_CAINFO), (pycurl.CAPATH, pycurl.PROXY_CAPATH)
     if any(_SYSTEM_ROOTS.glob("*.0")):
-        return ca_file, str(_SYSTEM_ROOTS)
-    return _bundle(Path(ca_file).read_bytes() if ca_file else b""), None
-
-
-@cache
-def _bundle(extra: bytes) -> str:
+        return {**dict.fromkeys(files, ca_file), **dict.fromkeys(folders, str(_SYSTEM_ROOTS))}
     import certifi
 
-    descriptor = os.memfd_create("roots")  # The root file system may be read-only.
-    os.write(descriptor, Path(certifi.where()).read_bytes() + b"\n" + extra)
-    return f"/proc/self/fd/{descriptor}"
+    bundle = b"\n".join(Path(path).read_bytes() for path in (certifi.where(), ca_file) if path)
+    return {**dict.fromkeys([*files, *folders]), pycurl.CAINFO_BLOB: bundle, pycurl.PROXY_CAINFO_BLOB: bundle}
