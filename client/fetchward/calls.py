@@ -186,8 +186,9 @@ class Batch(Call):
             return
         yield from self._send()
         yield from self._session.tidy()
-        for ticket, outcome in [] if self._ended else (yield from self._collect(seconds)):
-            self._session.has_redis = True
+        if self._ended:
+            return
+        for ticket, outcome in (yield from self._collect(seconds)):
             if outcome is not None:
                 self._silence = 0
                 self._end(ticket, outcome)
@@ -201,11 +202,9 @@ class Batch(Call):
         if not tickets:
             return
         self._pending |= {ticket.id: ticket for ticket in tickets}  # First, in case the reply is lost.
-        refused = [
-            each
-            for each in (yield from self._session.enqueue(tickets, self._waiter))
-            if self._pending.pop(each.id, None)
-        ]
+        refused = yield from self._session.enqueue(tickets, self._waiter)
+        self._session.has_redis = True
+        refused = [ticket for ticket in refused if self._pending.pop(ticket.id, None)]  # Unless closed meanwhile.
         if self._pending:
             self._unsent.extendleft(Ticket.new(ticket.request) for ticket in reversed(refused) if ticket.request)
             self._window = len(self._pending) if refused else min(self._window + 1, WINDOW)
