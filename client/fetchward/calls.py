@@ -163,7 +163,7 @@ class Batch(Call):
                 yield from self._ride_out(error)
         if self._pulse != self._session.pulse:
             self._silence, self._pulse = 0, self._session.pulse
-        elif is_waiting:  # No step takes longer than this. The rest was a stall of the caller's, not of the pool's.
+        if is_waiting:  # No step takes longer than this. The rest was a stall of the caller's, not of the pool's.
             self._silence += min(time.monotonic() - start, 2.5)
         if self._silence > PATIENCE:
             self._fail((Reason.NO_WORKER if self._session.has_redis else Reason.NO_REDIS).error())
