@@ -13,7 +13,7 @@ import sys
 import tempfile
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -37,7 +37,7 @@ from fetchward_worker.extract.visibility import prune
 FOLDS = 5
 INNER_FOLDS = 3
 MIN_SITES = 8  # A name that fewer sites use describes those sites, and is left out.
-FIRST_TREES, SECOND_TREES, DEPTH = 24, 64, 6
+FIRST_TREES, SECOND_TREES, DEPTH = 12, 32, 7
 
 
 @dataclass(eq=False)
@@ -63,7 +63,7 @@ def read_pages(folder: Path) -> Iterator[Page]:
     golds = json.loads((folder / "gold.json").read_bytes())
     say = 600 / len(golds) ** 0.25  # A small set's pages count for more, so that a large one does not drown it.
     for name, gold in golds.items():
-        root = parse(gzip.decompress((folder / "pages" / f"{name}.html.gz").read_bytes()).decode(errors="replace"))
+        root = parse(gzip.decompress((folder / "pages" / f"{name}.html.gz").read_bytes()))
         about = read_metadata(root, gold["url"])
         drop_furniture(root)
         prune(root)
@@ -82,9 +82,9 @@ def read_pages(folder: Path) -> Iterator[Page]:
 
 def name_rows(survey: Survey) -> list[dict[str, float]]:
     paths: dict[Box | None, dict[str, float]] = {None: {}}
-    for box, text in survey.labels.items():
+    for box in survey.boxes:
         paths[box] = path = {token: FADE * value for token, value in paths[box.parent].items() if value > 0.03}
-        for token in map(bytes.decode, name_tokens(text)):
+        for token in map(bytes.decode, name_tokens(box.label)):
             path[token] = path.get(token, 0) + 1
     return [paths[block] for block in survey.blocks]
 
@@ -116,18 +116,6 @@ class Lexicon:
 
 def targets(pages: list[Page]) -> tuple[np.ndarray, np.ndarray]:
     return np.concatenate([page.labels for page in pages]), np.concatenate([page.weights for page in pages])
-
-
-def find_borders(features: Iterable[Features]) -> dict[str, list[float]]:
-    """At most 31 for each feature: between its values if they are few, and otherwise at its quantiles."""
-    columns = [each.blocks | each.groups | {name: [value] for name, value in each.page.items()} for each in features]
-    borders = {}
-    for name in columns[0]:
-        values = np.concatenate([np.asarray(page[name], float) for page in columns])
-        distinct = np.unique(values)
-        cuts = distinct[:-1] if len(distinct) <= 32 else np.quantile(values, np.linspace(0.02, 0.98, 31))
-        borders[name] = sorted({float(f"{cut:.3g}") for cut in cuts})
-    return borders
 
 
 def fit_forest(pages: list[Page], bins: Mapping[Page, dict[str, bytes]], trees: int) -> dict[str, Any]:
@@ -165,21 +153,18 @@ def splits(pages: list[Page]) -> Iterator[tuple[list[Page], list[Page]]]:
 
 def train(pages: list[Page], names: Lexicon) -> dict[str, Any]:
     """Each stage learns from what the one before it says of sites that it has not seen, as it will in use."""
-    columns = {}
+    bins = {}
     for seen, unseen in splits(pages):
         weights = {name.encode(): weight for name, weight in names.fit(seen).items()}
-        columns |= {page: page.appearance | page.survey.naming(weights) for page in unseen}
-    borders = find_borders(columns.values())
-    bins = {page: columns[page].binned(borders, page.survey.rings) for page in pages}
-    first = fit_forest(pages, bins, FIRST_TREES)
+        bins |= {page: (page.appearance | page.survey.naming(weights)).binned(page.survey.rings) for page in unseen}
+    wider = {}
     for seen, unseen in splits(pages):
         forest = Forest(fit_forest(seen, bins, FIRST_TREES))
-        columns |= {page: page.survey.context(forest.predict(bins[page], len(page.labels))) for page in unseen}
-    borders |= find_borders(columns.values())
-    second = fit_forest(
-        pages, {page: bins[page] | columns[page].binned(borders, page.survey.rings) for page in pages}, SECOND_TREES
-    )
-    return {"names": names.fit(pages), "borders": borders, "first": first, "second": second}
+        for page in unseen:
+            context = page.survey.context(forest.predict(bins[page], len(page.labels)))
+            wider[page] = bins[page] | context.binned(page.survey.rings)
+    first, second = fit_forest(pages, bins, FIRST_TREES), fit_forest(pages, wider, SECOND_TREES)
+    return {"names": names.fit(pages), "first": first, "second": second}
 
 
 def save(weights: dict[str, Any], path: Path) -> None:

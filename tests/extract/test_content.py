@@ -1,8 +1,10 @@
+import gc
+
 import pytest
 
 from extract.reader import PROSE, paragraphs, read, site
 from fetchward_worker.extract.forest import Features, Forest
-from fetchward_worker.extract.outline import MAX_BOXES
+from fetchward_worker.extract.outline import MAX_BOXES, Box
 from fetchward_worker.extract.pages import NEEDS_JAVASCRIPT
 
 LINKS = "".join(f'<li><a href="/api/{n}">graft_{n}</a></li>' for n in range(12))
@@ -116,6 +118,18 @@ def test_a_short_page_with_a_script_is_no_shell():
 
 
 def test_a_forest_sends_each_block_to_its_own_leaf():
-    bins = Features({"a": [0, 5, 0, 5]}, {"b": [0, 5]}, {}).binned({"a": [1], "b": [1]}, [[0, 0, 1, 1]])
-    forest = Forest({"questions": [["a", 0], ["b1", 0]], "trees": [[[0, 1], "00010203"]], "step": 1, "bias": -1})
+    bins = Features({"a": [-1e9, 5, 0, 1e9]}, {"b": [-5, 10**6]}, {}).binned([[0, 0, 1, 1]])
+    forest = Forest({"questions": [["a", 128], ["b1", 128]], "trees": [[[0, 1], "00010203"]], "step": 1, "bias": -1})
     assert forest.predict(bins, 4) == pytest.approx([0.269, 0.731, 0.5, 0.881], abs=0.001)
+
+
+def test_a_page_is_freed_without_the_garbage_collector():
+    page = site(paragraphs(30))
+    read(page)
+    gc.collect()
+    gc.disable()
+    try:
+        read(page)
+        assert not [each for each in gc.get_objects() if isinstance(each, Box)]
+    finally:
+        gc.enable()

@@ -194,3 +194,9 @@ robots_allow(b"User-agent: *\\nDisallow: /\\xc3\\xa9*$", "https://\\xe9.example/
 def test_nothing_is_opened_after_preload():
     done = subprocess.run([sys.executable, "-c", AFTER_PRELOAD], input=pdf("a"), capture_output=True, check=True)
     assert done.stdout == b""
+
+
+@pytest.mark.parametrize(("ending", "text"), [("é".encode(), "é"), (b"\xf0\x9f.", "\ufffd."), (b"\xc3", "\ufffd")])
+def test_utf8_is_checked_to_the_end_of_a_long_page(ending, text):
+    body = b"\xef\xbb\xbf<p>" + b"a" * 16_377 + ending
+    assert extract(body, "text/html; charset=utf-8", "https://example.com/", raw=True).text == "a" * 16_377 + text

@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from extract.reader import PARSER, html, markdown
+from extract.reader import PARSER, URL, html, markdown
 from fetchward_worker.extract import extract
+from fetchward_worker.extract.links import Links, resolve
 
 CODE = {
     "white space is exact": ("<pre>\n\ta  b\n\n\n c &lt;d&gt;</pre>", "```\n\ta  b\n\n\n c <d>\n```"),
@@ -190,3 +191,13 @@ def test_no_formula_or_image_lets_markup_through(wrapper, frame, parts):
     for token in (*tokens, *(child for each in tokens for child in each.children or ())):
         assert not token.type.startswith("html") or token.content == "<br>"
         assert token.attrs.get("href", token.attrs.get("src")) in (None, "https://orchard.example/x")
+
+
+@pytest.mark.parametrize(
+    "origin", ["", "https://a.example", "http://xn--a.example", "https://A.example", "http://0x7f.1"]
+)
+@pytest.mark.parametrize(
+    "path", ["/", "/a/b.html", "/a/../b", "/a/%2e%2e/b", "//b.example/c", "/a?b=c&d=%20", "/a?", "/é"]
+)
+def test_a_link_that_skips_the_url_parser_comes_out_as_the_parser_would_have_it(origin, path):
+    assert Links(URL, None).target(origin + path) == resolve(URL, origin + path)

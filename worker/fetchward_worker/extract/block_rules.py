@@ -30,7 +30,7 @@ def heading(writer: Writer, element: Element) -> Ending:
         text = " ".join(lines)
         if text and not writer.plain:
             text = f"{text[:-1]}\\#" if text.rstrip("#")[-1:] in ("", " ") else text  # It would close the heading.
-            text = MARKDOWNIFY.convert_hN(int(str(element.tag)[1]), None, text, ()).strip()
+            text = f"{'#' * int(str(element.tag)[1])} {' '.join(text.split())}"
         writer.emit(text)
 
     ending = writer.open(Frame("heading", flat=True), finish)
@@ -92,9 +92,10 @@ def item(writer: Writer, element: Element) -> Ending:
         owner.number, marker = max(number + owner.step, 0), f"{number}. "
 
     def finish(blocks: list[str]) -> None:
+        for at in range(1, len(blocks)):
+            blocks[at] = _gap(blocks[at], blocks[at].startswith(_INTERRUPTS)) + blocks[at]
         if blocks:
-            rest = [_gap(each, each.startswith(_INTERRUPTS)) + each for each in blocks[1:]]
-            writer.emit(_indented(marker, blocks[0] + "".join(rest)))
+            writer.emit(_indented(marker, "".join(blocks)))
 
     return writer.open(Frame("item"), finish)
 

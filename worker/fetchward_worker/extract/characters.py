@@ -37,6 +37,10 @@ def _shaping_part(run: re.Match[str]) -> str:
 
 def one_line(text: str) -> str:
     """The visible text, with each run of white space as one space."""
-    line = " ".join(text.split())
+    line = text.strip()
+    if "  " in line or not line.replace("\0", "").isprintable():  # Of all white space, only the space is printable.
+        line = " ".join(line.split())
+    elif line.isascii():
+        return line
     seen = visible(line)
     return line if len(seen) == len(line) else " ".join(seen.split())

@@ -6,7 +6,8 @@ lost paragraph costs an agent more than a stray one.
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from itertools import compress, islice
 from operator import mul
 
@@ -84,7 +85,7 @@ class _Choice:
         if (
             (marks >= 3 and 1000 * marks > self._survey.size(top))
             or _MANUAL_GENERATORS.search(self._survey.about.generator)
-            or any(_MANUAL_BODIES.search(self._survey.labels[box]) for box in around)
+            or any(_MANUAL_BODIES.search(box.label) for box in around)
         ):
             for at in self._uncluttered(top, _NAVIGATION):
                 if at >= self._core.start or _is_main(top) or not _is_links(self._blocks[at]):
@@ -93,7 +94,7 @@ class _Choice:
     def _widened(self, box: Box) -> Box:
         """Without a landmark, a manual reaches out for as long as what that adds is not mostly links."""
         survey = self._survey
-        while (outer := survey.group[box]) is not box:
+        while outer := box.group:
             added = survey.size(outer) - survey.size(box)
             if added < 2 * _PARAGRAPH or 2 * (survey.linked(outer) - survey.linked(box)) > added:
                 break
@@ -130,18 +131,18 @@ class _Choice:
         prose: Counter[Box] = Counter()
         for block, chance in zip(self._blocks, self._chances, strict=True):
             if chance > _PROBABLE and block.size > _PARAGRAPH and block.tag in ("p", "div"):
-                prose[self._survey.group[block] if block.end - block.start == 1 else block] += block.size - block.linked
-        labels = self._survey.labels
+                holder = block.group if block.end - block.start == 1 else block
+                prose[holder or block] += block.size - block.linked
         parts = [top for top, _ in prose.most_common(1)]
         if parts and parts[0].element.get("class"):
-            parts = [box for box in self._survey.boxes if labels[box] == labels[parts[0]]]
+            parts = [box for box in self._survey.boxes if box.label == parts[0].label]
         if sum(prose[box] for box in parts) <= _MOST * prose.total():
             return None
         return range(min(box.start for box in parts), max(box.end for box in parts))
 
     def _is_caption(self, block: Box) -> bool:
         return block.tag not in ("pre", "table") and any(
-            box.end - box.start < 4 and _CAPTION.search(self._survey.labels[box]) for box in islice(_outwards(block), 3)
+            box.end - box.start < 4 and _CAPTION.search(box.label) for box in islice(_outwards(block), 3)
         )
 
     def _is_teaser(self, block: Box) -> bool:
@@ -164,16 +165,18 @@ class _Choice:
         kept = running_sums(self.kept)
         runs: dict[tuple[Box, str, str], list[Box]] = {}
         for box in self._survey.boxes:
-            if 0 < kept[box.end] - kept[box.start] < box.end - box.start <= _RECORD and box.parent:
+            if 1 < box.end - box.start <= _RECORD and kept[box.end] > kept[box.start] and box.parent:
                 kind = box.element.get(b"class", "").strip().partition(" ")[0]
                 runs.setdefault((box.parent, box.tag, kind), []).append(box)
-        for record in (box for run in runs.values() if len(run) > 1 for box in run):
+        records = [box for run in runs.values() if len(run) > 1 for box in run]
+        records = [box for box in records if kept[box.end] - kept[box.start] < box.end - box.start]
+        if not records:
+            return
+        is_author = partial(_is_named, cache(_AUTHOR.search))  # The records of a run repeat their labels.
+        for record in records:
             short = [at for at in range(record.start, record.end) if self._blocks[at].size < 2 * _PARAGRAPH]
-            for is_part in (self._is_author, _is_heading, _is_price):
+            for is_part in (is_author, _is_heading, _is_price):
                 yield from islice((at for at in short if is_part(self._blocks[at])), 1)
-
-    def _is_author(self, block: Box) -> bool:
-        return any(_AUTHOR.search(self._survey.labels[box]) for box in islice(_outwards(block), 3))
 
     def code_and_data(self) -> Iterator[int]:
         """These are seldom clutter, and costly to lose."""
@@ -206,7 +209,7 @@ class _Choice:
                 yield at
 
     def _is_clutter(self, box: Box, names: frozenset[bytes]) -> bool:
-        found = names.intersection(name_tokens(self._survey.labels[box]))
+        found = names.intersection(name_tokens(box.label))
         if not found or box.tag in (*HEADINGS, "dt", "pre") or self._holds_title(box):
             return False
         if box.parent and box.parent.tag in ("blockquote", "figure"):  # Such as the footer that names its source.
@@ -233,6 +236,12 @@ _RULES = [  # In order, each with whether it keeps or drops.
 
 def _is_main(box: Box) -> bool:
     return box.tag in ("main", "article") or box.element.get("role") == "main"
+
+
+def _is_named(fits: Callable[[str], object], block: Box) -> bool:
+    """Whether a block, or one of the two boxes around it, has a label that fits."""
+    parent = block.parent or block
+    return bool(fits(block.label) or fits(parent.label) or fits((parent.parent or parent).label))
 
 
 def _is_heading(block: Box) -> bool:

@@ -15,13 +15,12 @@ class Classifier:
 
     def __init__(self, weights: Mapping[str, Any]) -> None:
         self._names = {name.encode(): weight for name, weight in weights["names"].items()}
-        self._borders = weights["borders"]
         self._first, self._second = Forest(weights["first"]), Forest(weights["second"])
 
     def judge(self, survey: Survey) -> list[float]:
         count = len(survey.blocks)
-        bins = (survey.appearance() | survey.naming(self._names)).binned(self._borders, survey.rings)
-        bins |= survey.context(self._first.predict(bins, count)).binned(self._borders, survey.rings)
+        bins = (survey.appearance() | survey.naming(self._names)).binned(survey.rings)
+        bins |= survey.context(self._first.predict(bins, count)).binned(survey.rings)
         return self._second.predict(bins, count)
 
 

@@ -1,6 +1,6 @@
 """Cuts a pruned tree down to its main content."""
 
-from itertools import accumulate, compress, islice
+from itertools import accumulate, compress
 
 from fetchward_worker.extract.choice import choose
 from fetchward_worker.extract.classifier import Classifier
@@ -20,7 +20,9 @@ def keep_content(root: Element, about: Metadata, classifier: Classifier) -> bool
     survey = Survey(page, about)
     kept = choose(survey, classifier.judge(survey))
     _drop_the_rest(page, kept)
-    if first(root, "h1") is None and not any(each.tag in HEADINGS for each in islice(compress(page.blocks, kept), 3)):
+    shown = list(compress(page.blocks, kept))
+    titled = any(each.tag in HEADINGS for each in shown[:3]) or any(each.tag == "h1" for each in shown)
+    if not titled and first(root, "h1") is None:
         prepend(root, "h1", about.title)
     return sum(compress(survey.sizes, kept)) >= _NEAR_EMPTY
 

@@ -67,14 +67,14 @@ def escape_tex(tex: str) -> str:
 
 def escape_label(text: str) -> str:
     """Escape further what goes between a link's brackets."""
-    if _PAIRED_BRACKETS.fullmatch(text):
+    if not ("[" in text or "]" in text) or _PAIRED_BRACKETS.fullmatch(text):
         return text
     return _BRACKET.sub(lambda found: found[0] if len(found[0]) == 2 else f"\\{found[0]}", text)
 
 
 def escape_line(line: str) -> str:
     """Escape a finished line that would otherwise start a heading, a quote, a list, a table or a definition."""
-    if not (found := _BLOCK_START.match(line)):
+    if line[:1].isalpha() or not (found := _BLOCK_START.match(line)):
         return line
     at = found.end() if line[0].isdigit() else 0
     return f"{line[:at]}\\{line[at:]}"

@@ -4,16 +4,24 @@ Every level of such a tree asks one question, so the answers, as bits, number a 
 in a long integer. A tree then costs a few operations for the whole page, which makes numpy unnecessary.
 """
 
-from bisect import bisect_left
+import struct
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import repeat
 from math import exp
-from operator import itemgetter
 from typing import Any
 
 # _ABOVE[n] translates a bin to 1 if it is above n, and otherwise to 0.
-_ABOVE = [bytes(n + 1).ljust(256, b"\1") for n in range(32)]
+_ABOVE = [bytes(n + 1).ljust(256, b"\1") for n in range(256)]
+_IN_ORDER = bytes([*range(128, 256), *range(127, -1, -1)])  # A float's first bit is its sign.
+_LARGEST = 60_000
+
+
+def _bins(values: Sequence[float]) -> bytes:
+    """Each value as the first byte of a 16-bit float: a logarithmic scale, with four steps to a doubling."""
+    try:
+        return struct.pack(f">{len(values)}e", *values)[::2].translate(_IN_ORDER)
+    except (OverflowError, struct.error):  # The first for a float, the second for an integer.
+        return _bins([max(-_LARGEST, min(value, _LARGEST)) for value in values])
 
 
 @dataclass
@@ -27,15 +35,16 @@ class Features:
     def __or__(self, other: "Features") -> "Features":
         return Features(self.blocks | other.blocks, self.groups | other.groups, self.page | other.page)
 
-    def binned(self, borders: Mapping[str, Sequence[float]], rings: Sequence[Sequence[int]]) -> dict[str, bytes]:
-        """For each block, how many borders each value is above. `rings` gives each block's group, and that one's."""
-        bins = {name: bytes(map(bisect_left, repeat(borders[name]), values)) for name, values in self.blocks.items()}
-        pickers = [itemgetter(*ring, 0) for ring in rings]  # With a single index it would give no tuple.
-        for name, values in self.groups.items():
-            by_group = list(map(bisect_left, repeat(borders[name]), values))
-            bins |= {f"{name}{n}": bytes(pick(by_group))[:-1] for n, pick in enumerate(pickers, 1)}
-        count = len(rings[0])
-        return bins | {name: bytes([bisect_left(borders[name], value)]) * count for name, value in self.page.items()}
+    def binned(self, rings: Sequence[Sequence[int]]) -> dict[str, bytes]:
+        """Every feature as one byte for each block. `rings` gives each block's group, and that one's."""
+        bins = {name: _bins(values) for name, values in self.blocks.items()}
+        table, width = b"".join(map(_bins, self.groups.values())), len(self.groups)
+        groups = len(table) // width
+        rows = [table[group::groups] for group in range(groups)]
+        for n, ring in enumerate(rings, 1):
+            picked = b"".join([rows[group] for group in ring])
+            bins |= {f"{name}{n}": picked[column::width] for column, name in enumerate(self.groups)}
+        return bins | {name: _bins([value]) * len(rings[0]) for name, value in self.page.items()}
 
 
 class Forest:
@@ -54,4 +63,5 @@ class Forest:
             for question in levels:
                 leaf = leaf << 1 | answers[question]
             votes += leaf.to_bytes(count).translate(leaves)
-        return [1 / (1 + exp(-self._bias - self._step * sum(votes[at::count]))) for at in range(count)]
+        bias, step = self._bias, self._step
+        return [1 / (1 + exp(-bias - step * sum(votes[at::count]))) for at in range(count)]

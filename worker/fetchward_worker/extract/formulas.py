@@ -33,13 +33,13 @@ _UNDRAWN = words("annotation annotation-xml mphantom script style")
 _STYLE_WRAPPER = re.compile(r"\{\\(?:display|text)style (.*)\}")
 
 
-def settle_formulas(root: Element) -> None:
+def settle_formulas(scripts: list[Element], maths: list[Element]) -> None:
     """Turn each formula's source into <math>TeX</math>."""
-    for element in reversed(list(root.iter("math", "script"))):
-        if element.tag == "math":
-            _settle(element, _tex(element), element.get("display") == "block")
-        elif (kind := element.get(b"type", "")).startswith("math/tex"):
-            _settle(element, element.text or "", "display" in kind)
+    for script in scripts:
+        if (kind := script.get(b"type", "")).startswith("math/tex"):
+            _settle(script, script.text or "", "display" in kind)
+    for math in reversed(maths):
+        _settle(math, _tex(math), math.get("display") == "block")
 
 
 def unwrap_formula(element: Element, classes: list[str]) -> None:

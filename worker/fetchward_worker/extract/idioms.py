@@ -1,9 +1,9 @@
 """Markup that only CSS or a script makes sense of, rewritten as the plain HTML that it stands for."""
 
 import re
-from itertools import compress, islice
+from itertools import islice
 
-from fetchward_worker.extract.tree import HEADINGS, Element, attribute, discard, words
+from fetchward_worker.extract.tree import HEADINGS, Element, discard, words
 
 APART = "x-apart"  # An inline element that CSS sets apart from its neighbours.
 
@@ -18,12 +18,11 @@ _TABLE_ROLES = {"table": "table", "grid": "table", "rowgroup": "tbody", "row": "
 _TABLE_ROLES |= {"columnheader": "th", "rowheader": "th"}
 _REWRITTEN_ROLES = words("grid heading table")
 IDIOM_CLASSES = _WIDGETS | _SET_APART | _CODE_BOXES | _CODE_CELLS | {"line-through"}
-IDIOM_STYLES = re.compile("monospace|line-through|user-select")
 
 
-def place_streamed_parts(root: Element) -> None:
+def place_streamed_parts(root: Element, templates: list[Element]) -> None:
     """React sends slow parts last, as <div hidden id="S:1">, and moves each to its <template id="B:1">."""
-    slots = {slot.get("id"): slot for slot in root.iter("template") if ":" in slot.get("id", "")}
+    slots = {slot.get("id"): slot for slot in templates if ":" in slot.get("id", "")}
     for part in [part for part in root.iter("div") if part.get("hidden") is not None] if slots else []:
         name = _STREAMED.fullmatch(part.get("id", "")[:100])
         slot = slots.pop(f"{name[1]}B:{name[2]}", slots.pop(f"{name[1]}P:{name[2]}", None)) if name else None
@@ -50,14 +49,18 @@ def rewrite_by_class(element: Element, classes: list[str]) -> None:
         owner.tag = "pre"
 
 
-def rewrite_by_tag(root: Element) -> None:
-    for element in list(root.iter("code", "tfoot")):
+def rewrite_by_tag(elements: list[Element]) -> None:
+    for element in elements:
         if (parent := element.getparent()) is None:
             continue
         if element.tag == "tfoot":
             parent.append(element)  # HTML 4 had it written before the body.
         elif len(element) and _has_lines(element) and parent.tag not in ("pre", "td", "th", "dt", *HEADINGS):
             element.tag = "pre"
+
+
+def is_idiom(style: str) -> bool:
+    return "monospace" in style or "line-through" in style or "user-select" in style
 
 
 def rewrite_by_style(element: Element, style: str) -> None:
@@ -69,9 +72,9 @@ def rewrite_by_style(element: Element, style: str) -> None:
         element.set("class", "linenos")
 
 
-def name_icons(root: Element) -> None:
+def name_icons(drawings: list[Element]) -> None:
     """A drawing in a table's cell is often its value, such as a tick. Its label counts as an image's description."""
-    for drawing in list(root.iter("svg")):
+    for drawing in drawings:
         label = drawing.get(b"aria-label")
         if label and label.isprintable() and any(each.tag == "td" for each in islice(drawing.iterancestors(), 3)):
             del drawing[:]
@@ -81,8 +84,7 @@ def name_icons(root: Element) -> None:
 
 def rewrite_by_role(root: Element) -> None:
     """Tables and headings that are made of <div>s."""
-    divs = list(root.iter("div"))
-    for div in compress(divs, map(_REWRITTEN_ROLES.__contains__, attribute(divs, b"role"))):
+    for div in [div for div in root.iter("div") if div.get(b"role") in _REWRITTEN_ROLES]:
         if div.get("role") == "heading":
             div.tag = tag if (tag := f"h{div.get('aria-level')}") in HEADINGS else "h2"
         elif div.tag == "div":  # Otherwise it was within another table.

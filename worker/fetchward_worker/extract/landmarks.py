@@ -5,17 +5,24 @@ from lxml import etree
 from fetchward_worker.extract.tree import Element, ancestors, discard, words
 
 _FURNITURE_ROLES = words("alertdialog banner contentinfo dialog menu menubar navigation search")
-_ROLES = etree.XPath("descendant::*/@role")
+_ROLES = etree.XPath("/descendant::*/@role")
+_CONTENT = ("main", "h1", "pre")
 _SECTIONS = ("article", "aside", "blockquote", "figure", "li", "main", "section", "td")
 
 
 def drop_furniture(root: Element) -> None:
     """Drop menus, dialogs and the page's header and footer. They hold half of its elements, so this comes first."""
-    found = [each for each in root.iter("nav", "header", "footer") if each.tag == "nav" or _is_the_pages(each)]
-    found += (role.getparent() for role in _ROLES(root) if role in _FURNITURE_ROLES)
+    found = list(root.iter("nav", "header", "footer", *_CONTENT))
     # One that lacks its end tag holds all that follows, and many a header holds the title.
-    holders = ancestors(root.iter("main", "h1", "pre"))
-    for element in reversed(found):
+    holders = ancestors(each for each in found if each.tag in _CONTENT)
+    found = [each for each in found if each.tag == "nav" or (each.tag not in _CONTENT and _is_the_pages(each))]
+    _drop(found, holders)
+    _drop([role.getparent() for role in _ROLES(root) if role in _FURNITURE_ROLES], holders)
+
+
+def _drop(found: list[Element], holders: set[Element]) -> None:
+    while found:  # Innermost first, and let go of at once, so that lxml can simply free what each holds.
+        element = found.pop()
         if element not in holders and element.tag not in ("html", "body", "main", "h1"):
             discard(element)
 

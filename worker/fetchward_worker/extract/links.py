@@ -11,6 +11,10 @@ _SCHEMES = ("https://", "http://", "mailto:", "tel:", "ftp://")
 _NO_BASE = "https://base.invalid/"  # With no address for the page, only its absolute links can be followed.
 _MAX_URL = 8192
 _MAX_TOTAL = 32_000_000  # Characters. A long <base> is repeated in every link.
+# Most links are in a form that a browser would leave as it is: no port, escape, punycode or dot segment.
+_PLAIN = re.compile(
+    r"(?P<origin>https?://(?:(?!xn--)[a-z0-9-]++\.)++[a-z]++)?(?!//)(?:/(?!\.)[\w.,~+=-]*+)++(?:\?[\w.,+=&%-]++)?", re.A
+)
 _AWKWARD = re.compile(r"[\s<>\\`()]|&(?=#?\w+;)")
 _BALANCED = re.compile(r"[^()]*+(?:\([^()]*+\)[^()]*+)*+")
 _LAZY_SOURCES = ("data-src", "data-lazy-src", "data-original", "src", "data-srcset", "srcset")
@@ -29,11 +33,13 @@ class Links:
         self._page = (resolve(url, "") or _NO_BASE).partition("#")[0]
         declared = resolve(self._page, base) if base and len(base) <= _MAX_URL else None
         self.base = declared if declared and declared.startswith(_SCHEMES[:2]) else self._page
+        self._local = ("#", f"{self._page}#")
+        self._origin = "/".join(self.base.split("/", 3)[:3])
         self._total = 0
 
     def is_local(self, href: str) -> bool:
         """Whether a link only moves about this page."""
-        return href.startswith(("#", f"{self._page}#"))
+        return href.startswith(self._local)
 
     def is_on_site(self, href: str) -> bool:
         """Whether a link leads to another page of this host, or of one under it."""
@@ -42,13 +48,18 @@ class Links:
 
     def target(self, href: str) -> str | None:
         """A Markdown link destination, if the reference leads to another document."""
-        url = resolve(self.base, href) if href and len(href) <= _MAX_URL and not self.is_local(href) else None
+        if not href or len(href) > _MAX_URL or self.is_local(href):
+            return None
+        if plain := _PLAIN.fullmatch(href):
+            url: str | None = href if plain["origin"] else self._origin + href
+        else:
+            url = resolve(self.base, href)
         if not url or not url.startswith(_SCHEMES) or url.startswith(_NO_BASE) or self.is_local(url):
             return None
         self._total += len(url)
         if self._total > _MAX_TOTAL:
             raise Reason.TOO_COMPLEX.error({"limit": "links"})
-        if not _AWKWARD.search(url):
+        if (plain and plain["origin"]) or not _AWKWARD.search(url):
             return url
         spared = "()" if _BALANCED.fullmatch(url) else ""
         return _AWKWARD.sub(lambda found: found[0] if found[0] in spared else _quote(found[0]), url)

@@ -1,13 +1,11 @@
 """What a page says about itself."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import compress
 
 from fetchward_worker.extract.characters import one_line
 from fetchward_worker.extract.links import Links, resolve
-from fetchward_worker.extract.tree import Element, attribute, first
+from fetchward_worker.extract.tree import Element, by_tag
 
 _MAX_TITLE = 300
 _MAX_DESCRIPTION = 1000
@@ -32,24 +30,24 @@ class Metadata:
 
 
 def read_metadata(root: Element, url: str) -> Metadata:
-    links = Links(url, next((base.get("href") for base in _live(root, "base") if base.get("href") is not None), None))
-    metas = list(root.iter("meta"))
+    bases, metas, scripts, titles = by_tag(root, ("base", "meta", "script", "title")).values()
+    links = Links(url, next((href for base in filter(_is_live, bases) if (href := base.get("href")) is not None), None))
     named = {(meta.get(b"property") or meta.get(b"name", "")).lower(): meta.get(b"content", "") for meta in metas[::-1]}
-    title = next((title.text for title in _live(root, "title")), None) or named.get("og:title", "")
+    title = next((title.text for title in filter(_is_live, titles)), None) or named.get("og:title", "")
     description = named.get("description") or named.get("og:description", "")
     return Metadata(
         title=clean_title(title),
         description=one_line(description)[:_MAX_DESCRIPTION] or None,
         refresh=_refresh(metas, url, links.base),
         links=links,
-        scripted=first(root, "script") is not None,
-        kind=_kind(root, named.get("og:type", "").lower()),
+        scripted=bool(scripts),
+        kind=_kind(scripts, named.get("og:type", "").lower()),
         generator=named.get("generator", "").lower(),
     )
 
 
-def _kind(root: Element, open_graph: str) -> str:
-    data = "".join(each.text or "" for each in root.iter("script") if each.get(b"type") == "application/ld+json")
+def _kind(scripts: list[Element], open_graph: str) -> str:
+    data = "".join(each.text or "" for each in scripts if each.get(b"type") == "application/ld+json")
     types = " ".join([open_graph, *_SCHEMA_TYPE.findall(data)]).lower()
     return next((kind for kind, names in _KINDS.items() if any(name in types for name in names)), "")
 
@@ -58,19 +56,15 @@ def clean_title(text: str) -> str | None:
     return one_line(text.replace("\0", ""))[:_MAX_TITLE].rstrip() or None
 
 
-def _live(root: Element, tag: str) -> Iterator[Element]:
-    """The elements of a kind on which a browser acts."""
-    return filter(_is_live, root.iter(tag))
-
-
 def _is_live(element: Element) -> bool:
+    """Whether a browser acts on it."""
     return next(element.iterancestors("noscript", "template", "svg"), None) is None
 
 
 def _refresh(metas: list[Element], url: str, base: str) -> str | None:
     """Where the page sends a browser within a second. The first refresh that parses decides."""
-    for meta in compress(metas, attribute(metas, b"http-equiv")):
-        found = meta.get("http-equiv", "").lower() == "refresh" and _REFRESH.fullmatch(meta.get("content", ""))
+    for meta in metas:
+        found = meta.get(b"http-equiv", "").lower() == "refresh" and _REFRESH.fullmatch(meta.get("content", ""))
         if not found or not _is_live(meta):
             continue
         delay, written = found[1].lstrip("0"), (found[2] or "").strip()

@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 
-from lxml import etree
-
 from fetchward_worker.extract.code import PREFORMATTED
 from fetchward_worker.extract.tables import holds_data
 from fetchward_worker.extract.tree import BLOCKS, Element, text_of
 
 MAX_BOXES = 12_000
+_MAX_LABEL = 80
 
 
 @dataclass(slots=True, eq=False)
@@ -17,6 +16,7 @@ class Box:
 
     element: Element
     tag: str
+    label: str  # Its tag, id and classes.
     parent: "Box | None"
     start: int  # The blocks in this box, itself included, are `blocks[start:end]`.
     end: int = 0
@@ -25,6 +25,7 @@ class Box:
     size: int = 0  # In bytes, so that a word of Chinese weighs about as much as one of English.
     linked: int = 0  # Those in links.
     pressed: int = 0  # Those in buttons and labels.
+    group: "Box | None" = None  # Survey sets it. The root has none, since a cycle would keep the whole tree alive.
 
 
 @dataclass(frozen=True)
@@ -41,17 +42,17 @@ _KINDS |= {"a": _LINK, "button": _CONTROL, "label": _CONTROL, "img": _IMAGE}
 
 def outline(root: Element, keep_text: int = 80) -> Outline | None:
     """The outline of a pruned tree, or None if it has more than MAX_BOXES boxes. The hottest loop of all."""
-    box = Box(root, "html", None, 0)
+    box = Box(root, "html", "html", None, 0)
     boxes = [box]
     blocks: list[Box] = []
     images: list[tuple[Element, int]] = []
     waiting: list[Element] = []  # Open inside `box`, with no text so far. Many never get any, and need no Box.
     links = controls = 0
-    walk = etree.iterwalk(root, events=("start", "end"))
-    for event, element in walk:
-        kind = _KINDS.get(element.tag)
-        if event == "start":
-            text = element.text
+    around: list[tuple[Element, int | None]] = []
+    element, entering = root, True
+    while True:  # Stepping from element to element takes half the time of lxml's iterwalk.
+        if entering:
+            kind, text, entering = _KINDS.get(element.tag), element.text, len(element) > 0
             if kind is None:
                 pass
             elif kind == _BOX:
@@ -66,8 +67,13 @@ def outline(root: Element, keep_text: int = 80) -> Outline | None:
             else:
                 waiting.append(element)
                 if element.tag != "table" or holds_data(element):
-                    walk.skip_subtree()
-                    text = text_of(element)
+                    text, entering = text_of(element), False
+            if entering:
+                around.append((element, kind))
+                element = element[0]
+        elif not around:
+            boxes[0].end = len(blocks)
+            return Outline(boxes, blocks, images)
         else:
             text = element.tail
             if kind is None:
@@ -83,10 +89,17 @@ def outline(root: Element, keep_text: int = 80) -> Outline | None:
                 links -= 1
             elif kind == _CONTROL:
                 controls -= 1
+            if (following := element.getnext()) is None:
+                element, kind = around.pop()
+            else:
+                element, entering = following, True
         if text and (text := text.strip()):
             if waiting:
                 for opened in waiting:
-                    box = Box(opened, str(opened.tag), box, len(blocks))
+                    tag = str(opened.tag)
+                    # The classes of <body> describe the page, and not a part of it.
+                    label = tag if tag == "body" else f"{tag} {opened.get(b'id', '')} {opened.get(b'class', '')}"
+                    box = Box(opened, tag, label[:_MAX_LABEL], box, len(blocks))
                     boxes.append(box)
                 waiting.clear()
             if "\n" in text:
@@ -103,5 +116,3 @@ def outline(root: Element, keep_text: int = 80) -> Outline | None:
                 box.linked += size
             if controls:
                 box.pressed += size
-    boxes[0].end = len(blocks)
-    return Outline(boxes, blocks, images)

@@ -22,11 +22,11 @@ _EMPTY_MOUNTS = etree.XPath(
 )
 
 
-def read_page(source: str, url: str, *, raw: bool, format: str) -> Extraction:
+def read_page(source: bytes, url: str, *, raw: bool, format: str) -> Extraction:
     root = parse(source)
     about = read_metadata(root, url)
     if format == "html":
-        return Extraction(source, "raw-html", about.title, about.refresh)
+        return Extraction(source.decode(), "raw-html", about.title, about.refresh)
     plain = format == "text"
     if not raw:
         drop_furniture(root)

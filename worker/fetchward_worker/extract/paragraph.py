@@ -2,18 +2,20 @@
 
 import re
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
-from markdownify import ATX, MarkdownConverter, chomp  # type: ignore[attr-defined]  # Its stubs leave out the rules.
+from markdownify import MarkdownConverter, chomp  # type: ignore[attr-defined]  # Its stubs leave out the rules.
 
 from fetchward_worker.extract.characters import one_line
 from fetchward_worker.extract.escaping import escape_inline, escape_label, escape_tex
 
 # Its conversion rules are called one by one, on text, so BeautifulSoup never sees the page.
-MARKDOWNIFY: Any = MarkdownConverter(heading_style=ATX)
+MARKDOWNIFY: Any = MarkdownConverter()
 _EMPHASIS = {"b": MARKDOWNIFY.convert_b, "i": MARKDOWNIFY.convert_i, "s": MARKDOWNIFY.convert_s}
 _SCRIPTS = {"sup": "^", "sub": "_"}
 _NEEDS_NO_SIGN = re.compile(r"st|nd|rd|th|er|re|e|[^\w]+|\\?\[.*")  # Ordinals, ® and †, footnote marks.
+_KIND = attrgetter("kind")
 _MAX_JOINED = 1000
 _ONE_TERM = re.compile(r"[-−+]?\w+")
 
@@ -48,7 +50,7 @@ class Paragraph:
 
     def open(self, span: Span) -> bool:
         """Start a span, unless it would add nothing."""
-        if (self._plain and span.kind not in _SCRIPTS) or any(each.kind == span.kind for each in self.spans):
+        if (self._plain and span.kind not in _SCRIPTS) or (self.spans and span.kind in map(_KIND, self.spans)):
             return False
         self.spans.append(span)
         if span.kind in _EMPHASIS and self._follows(span.kind):  # **a****b** is not two bold words.
@@ -98,7 +100,7 @@ class Paragraph:
         self._marks, self._carried = [], self.spans.copy()
         if not text:
             return ""
-        if marks or carried:
+        if carried or self.spans:
             text, marks = "\0" * len(carried) + text + "\0" * len(self.spans), [*carried, *marks]
             marks += [None] * len(self.spans)
         if not self._plain:
@@ -122,7 +124,8 @@ class Paragraph:
                 _append(parts, _wrap(span, inner, parts[-1][-1] if parts else "", after))
             else:
                 _append(parts, self._atom(mark, linked))
-            _append(parts, escape_label(runs[at]) if linked else runs[at])
+            if run := runs[at]:
+                _append(parts, escape_label(run) if linked else run)
         return "".join(parts)
 
     def _atom(self, atom: Atom, linked: bool) -> str:

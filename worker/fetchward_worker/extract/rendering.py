@@ -6,8 +6,6 @@ A tag's rule is called where its element starts, and returns what to call where 
 from collections.abc import Callable
 from functools import partial
 
-from lxml import etree
-
 from fetchward_worker.extract import block_rules, inline_rules
 from fetchward_worker.extract.code import PREFORMATTED
 from fetchward_worker.extract.idioms import APART
@@ -49,21 +47,34 @@ _RULES: dict[object, Callable[[Writer, Element], Ending]] = {
 def render(root: Element, links: Links, plain: bool) -> str:
     """The text of a pruned tree."""
     writer = Writer(links, plain)
-    pieces = writer.paragraph.pieces
-    endings: list[Ending] = []
-    walk = etree.iterwalk(root, events=("start", "end"))
-    for event, element in walk:
-        if event == "start":
+    pieces, flush, block = writer.paragraph.pieces, writer.flush, block_rules.block
+    around: list[tuple[Element, Ending]] = []
+    element, entering = root, True
+    ending: Ending = None
+    while entering or around:  # As in `outline`, this is faster than iterwalk.
+        if entering:
             rule = _RULES.get(element.tag)
-            endings.append(ending := rule(writer, element) if rule else None)
+            if rule is None:
+                ending = None
+            elif rule is block and not pieces:  # Most blocks are wrappers, with no paragraph to end.
+                ending = flush
+            else:
+                ending = rule(writer, element)
             if ending is written:
-                walk.skip_subtree()
+                entering = False
                 continue
             text = element.text
+            if entering := len(element) > 0:
+                around.append((element, ending))
+                element = element[0]
         else:
-            if ending := endings.pop():
+            if ending and (pieces or ending is not flush):
                 ending()
             text = element.tail
+            if (following := element.getnext()) is None:
+                element, ending = around.pop()
+            else:
+                element, entering = following, True
         if text and (pieces or not text.isspace()):
             pieces.append(text)
     writer.flush()

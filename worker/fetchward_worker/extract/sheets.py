@@ -20,9 +20,10 @@ _MAX_LOOKUPS = 100  # Each reads the whole sheet.
 class Sheet:
     """The classes and ids that a page hides outright: on every screen, and in every state."""
 
-    def __init__(self, root: Element) -> None:
-        self._css = COMMENT.sub("", "".join(each.text or "" for each in root.iter("style") if _applies(each)))
-        self.exists = bool(self._css) or any("stylesheet" in link.get("rel", "") for link in root.iter("link"))
+    def __init__(self, styles: list[Element], links: Iterator[Element]) -> None:
+        css = "".join(each.text or "" for each in styles if _applies(each))
+        self._css = COMMENT.sub("", css) if "/*" in css else css
+        self.exists = bool(self._css) or any("stylesheet" in link.get("rel", "") for link in links)
         self._rules: dict[tuple[str, str], list[str]] = {}  # By tag, which may be empty, and name.
         for selectors, body in self._suspect_rules():
             for selector in selectors.rpartition(";")[2].split(","):

@@ -1,8 +1,7 @@
 """The page as one lxml tree, and the few things that every pass over it needs."""
 
 import re
-from collections.abc import Iterable
-from itertools import repeat
+from collections.abc import Collection, Iterable
 from typing import TypeAlias
 
 from lxml import etree
@@ -30,9 +29,8 @@ _LIMITS = [etree.ErrorTypes.ERR_RESOURCE_LIMIT, etree.ErrorTypes.ERR_NO_MEMORY]
 _MAX_TAGS = 1_200_000  # Start tags. Their tree takes about half a gigabyte.
 
 
-def parse(source: str) -> Element:
-    """The tree of a page, without its comments. All of its text is there, or else this raises."""
-    data = source.encode()  # lxml refuses a str that has an XML declaration.
+def parse(data: bytes) -> Element:
+    """The tree of a page in UTF-8, without its comments. All of its text is there, or else this raises."""
     if len(data) > 3 * _MAX_TAGS and data.count(b"<") - data.count(b"</") > _MAX_TAGS:
         raise Reason.TOO_COMPLEX.error({"limit": "tags"})
     root = _parse(data)
@@ -73,14 +71,20 @@ def first(element: Element, *tags: str) -> Element | None:
 
 
 def discard(element: Element) -> None:
-    """Empty an element. Taking it out would leave the text around it in pieces, which lxml joins in quadratic time."""
+    """Take an element out. Before text it is only emptied, since lxml joins pieces of text in quadratic time."""
     element.clear(keep_tail=True)
-    element.tag = DISCARDED
+    if element.tail is None and (parent := element.getparent()) is not None:
+        parent.remove(element)
+    else:
+        element.tag = DISCARDED
 
 
-def attribute(elements: list[Element], name: bytes) -> list[str | None]:
-    """One attribute of many elements. This runs in C, several times as fast as a loop that looks at each."""
-    return list(map(Element.get, elements, repeat(name)))
+def by_tag(root: Element, tags: Collection[str]) -> dict[object, list[Element]]:
+    """The elements of several kinds. One pass finds them all in little more time than it takes for one kind."""
+    found: dict[object, list[Element]] = {tag: [] for tag in tags}
+    for element in root.iter(*tags):
+        found[element.tag].append(element)
+    return found
 
 
 def ancestors(elements: Iterable[Element]) -> set[Element]:

@@ -3,19 +3,18 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import compress, islice, takewhile
-from typing import TypeVar
+from itertools import islice, takewhile
 
 from lxml import etree
 
 from fetchward_worker.extract import formulas, idioms, styles
 from fetchward_worker.extract.sheets import Sheet
-from fetchward_worker.extract.tree import BLOCKS, Element, attribute, discard, first, words
-
-_T = TypeVar("_T")
+from fetchward_worker.extract.tree import BLOCKS, DISCARDED, Element, by_tag, discard, first, words
 
 # Never drawn, drawn as something other than their text, or a form's controls.
 _UNDRAWN = words("audio canvas datalist iframe noembed noframes object rp script select style svg template title video")
+_SOUGHT = _UNDRAWN | words("code dialog math noscript tfoot")
+_HEAD = words("base head link meta noscript") | {DISCARDED}
 # A hidden <body> is waiting for a script. HTML gives the others no content, but libxml2 puts what follows in them.
 _NEVER_HIDDEN = words("html body bgsound embed keygen source track wbr")
 # These mean the same in every CSS framework that has them.
@@ -29,8 +28,7 @@ _SHOWN_AGAIN = re.compile(
 )
 # How widgets name the parts that a click opens.
 _PANEL = re.compile(r"accordion|collaps|(?<![a-z])tab(?:s|bed|pane|panel|content)?(?![a-z])|toggle|faq|spoiler")
-_CONTROLS = etree.XPath("descendant::*/@aria-controls", smart_strings=False)
-_HIDDEN = etree.XPath("descendant::*/@hidden")
+_CONTROLS = etree.XPath("/descendant::*/@aria-controls", smart_strings=False)
 # The tags at which a browser ends an element that lacks its end tag, where libxml2 may not.
 _ENDERS = {"p": BLOCKS, "li": words("li"), "dt": words("dt dd"), "dd": words("dt dd")}
 _LITTLE_TEXT = 250  # Bytes.
@@ -40,19 +38,18 @@ _WHOLE_PAGE = 300  # Elements.
 
 def prune(root: Element) -> None:
     """Leave only what can be seen, as plain HTML."""
-    idioms.place_streamed_parts(root)
-    formulas.settle_formulas(root)
-    idioms.name_icons(root)
-    sheet = Sheet(root)
-    for element in reversed(list(root.iter(*_UNDRAWN))):
-        if element.tag != "template" or element.get("shadowrootmode") is None:
-            discard(element)
+    found = by_tag(root, _SOUGHT)
+    idioms.place_streamed_parts(root, found["template"])
+    formulas.settle_formulas(found["script"], found["math"])
+    idioms.name_icons(found["svg"])
+    sheet = Sheet(found["style"], root.iter("link"))
+    _drop_undrawn(root, found)
 
-    page = _Page(root, sheet)
+    page = _Page(root, sheet, {*found["dialog"], *found["noscript"]})
     for element, classes in reversed(page.named):
         formulas.unwrap_formula(element, classes)
     hidden = {*page.hidden_by_markup(), *page.hidden_by_name(), *page.hidden_by_style()}
-    doomed = [element for element in filter(hidden.__contains__, page.elements) if not page.spares(element)]
+    doomed = [element for element in page.suspects if element in hidden and not page.spares(element)]
     page.blank_veiled_text()
     stand_in = _stand_in(root, doomed)
     for element in reversed(doomed):  # Innermost first, so that nothing is walked twice.
@@ -63,29 +60,57 @@ def prune(root: Element) -> None:
         idioms.rewrite_by_class(element, classes)
     for element, style in page.dressed:
         idioms.rewrite_by_style(element, style)
-    idioms.rewrite_by_tag(root)
+    idioms.rewrite_by_tag(found["tfoot"] + found["code"])
     idioms.rewrite_by_role(root)
 
 
-class _Page:
-    """A page's elements. Pages repeat their classes and styles, so each value is judged once."""
+def _drop_undrawn(root: Element, found: dict[object, list[Element]]) -> None:
+    for tag in sorted(_UNDRAWN):
+        for element in reversed(found.pop(tag)):
+            if element.tag == tag and (tag != "template" or element.get("shadowrootmode") is None):
+                discard(element)
+    for head in root.findall("head"):
+        if all(each.tag in _HEAD for each in head.iter()):  # libxml2 may leave content there, which a browser shows.
+            discard(head)
 
-    def __init__(self, root: Element, sheet: Sheet) -> None:
+
+class _Page:
+    """The few elements of a page that may be hidden or need rewriting, found in one look at each."""
+
+    def __init__(self, root: Element, sheet: Sheet, inert: set[Element]) -> None:
         self._root, self._sheet = root, sheet
-        self.elements = elements = list(root.iter())
-        values, known = attribute(elements, b"class"), _KNOWN_CLASSES | sheet.classes
-        classes = {value: names for value in set(values) if value and not known.isdisjoint(names := value.split())}
-        self.named = _paired(elements, values, classes)
-        values = attribute(elements, b"style")
-        verdicts = {value: styles.verdict(value) for value in set(values) if value and styles.may_hide(value)}
-        self._styled = _paired(elements, values, verdicts)
-        idiomatic = {value: value for value in set(values) if value and idioms.IDIOM_STYLES.search(value)}
-        self.dressed = _paired(elements, values, idiomatic)
+        known, ids = _KNOWN_CLASSES | sheet.classes, sheet.ids
+        plain = {""}  # Pages repeat their classes and styles, so each value is judged once.
+        verdicts: dict[str, tuple[styles.Verdict | None, bool]] = {}
+        self.suspects: list[Element] = []
+        self.named: list[tuple[Element, list[str]]] = []
+        self.dressed: list[tuple[Element, str]] = []
+        self._styled: list[tuple[Element, styles.Verdict]] = []
+        for element in root.iter():
+            suspect = element.get(b"hidden") is not None or element in inert or (ids and element.get(b"id") in ids)
+            if (classes := element.get(b"class", "")) not in plain:
+                if known.isdisjoint(names := classes.split()):
+                    plain.add(classes)
+                else:
+                    self.named.append((element, names))
+                    suspect = True
+            if style := element.get(b"style"):
+                if style not in verdicts:
+                    verdicts[style] = styles.verdict(style) if styles.may_hide(style) else None, idioms.is_idiom(style)
+                verdict, dressed = verdicts[style]
+                if verdict:
+                    self._styled.append((element, verdict))
+                    suspect = True
+                if dressed:
+                    self.dressed.append((element, style))
+            if suspect:
+                self.suspects.append(element)
 
     def hidden_by_markup(self) -> Iterator[Element]:
-        yield from (each for each in self._root.iter("dialog") if each.get("open") is None)
-        yield from self._root.iter("noscript")
-        yield from (value.getparent() for value in _HIDDEN(self._root) if value.lower() != "until-found")
+        for each in self.suspects:
+            closed = each.tag == "noscript" or (each.tag == "dialog" and each.get("open") is None)
+            if closed or each.get(b"hidden", "until-found").lower() != "until-found":
+                yield each
 
     def hidden_by_name(self) -> Iterator[Element]:
         sheet = self._sheet
@@ -96,8 +121,7 @@ class _Page:
             if hidden and not _SHOWN_AGAIN.search(" ".join(names)):
                 yield element
         if sheet.ids:
-            suspects = compress(self.elements, map(sheet.ids.__contains__, attribute(self.elements, b"id")))
-            yield from (each for each in suspects if sheet.hides(each, f"#{each.get('id')}"))
+            yield from (each for each in self.suspects if sheet.hides(each, f"#{each.get('id', '')}"))
 
     def hidden_by_style(self) -> Iterator[Element]:
         for element, verdict in self._styled:
@@ -145,12 +169,6 @@ class _Page:
                     element.attrib.pop("alt", "")
                     for child in element:
                         child.tail = None
-
-
-def _paired(elements: list[Element], values: list[str | None], known: dict[str, _T]) -> list[tuple[Element, _T]]:
-    """The elements whose value is known, each with what is known of it."""
-    pairs = compress(zip(elements, values, strict=True), map(known.__contains__, values))
-    return [(element, known[value]) for element, value in pairs if value] if known else []
 
 
 def _stand_in(root: Element, hidden: list[Element]) -> Element | None:
