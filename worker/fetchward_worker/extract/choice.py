@@ -172,7 +172,7 @@ class _Choice:
         records = [box for box in records if kept[box.end] - kept[box.start] < box.end - box.start]
         if not records:
             return
-        is_author = partial(_is_named, cache(_AUTHOR.search))  # The records of a run repeat their labels.
+        is_author = partial(_is_author, cache(_AUTHOR.search))  # The records of a run repeat their labels.
         for record in records:
             short = [at for at in range(record.start, record.end) if self._blocks[at].size < 2 * _PARAGRAPH]
             for is_part in (is_author, _is_heading, _is_price):
@@ -238,10 +238,13 @@ def _is_main(box: Box) -> bool:
     return box.tag in ("main", "article") or box.element.get("role") == "main"
 
 
-def _is_named(fits: Callable[[str], object], block: Box) -> bool:
-    """Whether a block, or one of the two boxes around it, has a label that fits."""
+def _is_author(fits: Callable[[str], object], block: Box) -> bool:
+    """Whether a block, or one of the two boxes around it, is named as an author."""
     parent = block.parent or block
-    return bool(fits(block.label) or fits(parent.label) or fits((parent.parent or parent).label))
+    for box in (block, parent, parent.parent or parent):
+        if fits(box.label) or box.element.get(b"itemprop") == "author":
+            return True
+    return False
 
 
 def _is_heading(block: Box) -> bool:
