@@ -97,6 +97,35 @@ def test_a_thread_keeps_every_answer():
     assert "Thanks, that did it." in text
 
 
+def test_formatting_that_is_never_closed_is_no_reason_to_refuse_a_page():
+    assert read('<font size=2 face="Arial"><b>pear<br>' * 3000).text.count("pear") == 3000
+
+
+def test_a_heading_whose_text_is_in_a_div_stays():
+    entry = f'<div><h4 class="title-link"><div class="title-name">cut()</div></h4><div>{paragraphs(1)}</div></div>'
+    assert read(site(f"<h1>API</h1>{entry * 20}")).text.count("#### cut()") == 20
+
+
+@pytest.mark.parametrize("head", ["", '<meta property="og:type" content="article">'])
+def test_a_long_question_keeps_its_short_replies(head):
+    post = '<div class="post"><div class="author">grower</div><div class="content">{}</div></div>'.format
+    text = read(site("<h1>Canker?</h1>" + post(paragraphs(6)) + post("Cut it out.") * 12, head)).text
+    assert text.count("Cut it out.") == 12
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "<ul>{}</ul></div>",
+        '</div><div class="recipe-card"><ul>{}</ul></div>',
+        '</div><footer class="footnotes"><ol>{}</ol></footer>',
+    ],
+)
+def test_an_article_keeps_its_last_list_its_recipe_and_its_notes(ending):
+    content = f'<h1>Pie</h1><div class="body">{paragraphs(9)}' + ending.format("<li>2 pears" * 9)
+    assert read(site(content, head='<meta property="og:type" content="article">')).text.count("2 pears") == 9
+
+
 def test_a_page_of_very_many_blocks_is_kept_whole():
     assert read("<p>pear</p>" * (MAX_BOXES + 1)).text.count("pear") == MAX_BOXES + 1
 
@@ -111,6 +140,11 @@ def test_a_script_shell_says_what_it_is(body):
     text = read(f'<title>Map</title><meta name="description" content="All trees."><body>{body}<script></script>').text
     assert text.startswith("# Map\n\nAll trees.")
     assert text.endswith(NEEDS_JAVASCRIPT)
+
+
+def test_a_shell_is_known_by_what_it_asks_for():
+    page = '<a href="/">Home</a><div id="map"></div><noscript>Turn on JavaScript.</noscript><script></script>'
+    assert read(page).text.endswith(NEEDS_JAVASCRIPT)
 
 
 def test_a_short_page_with_a_script_is_no_shell():
@@ -133,3 +167,7 @@ def test_a_page_is_freed_without_the_garbage_collector():
         assert not [each for each in gc.get_objects() if isinstance(each, Box)]
     finally:
         gc.enable()
+
+
+def test_a_menu_without_its_end_tag_keeps_the_text_after_it():
+    assert "Step 3" in read(site(f'<div>{paragraphs(1)}</div><nav><a href="/">Home</a>{paragraphs(4)}')).text

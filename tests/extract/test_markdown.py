@@ -38,6 +38,41 @@ CODE = {
     "a span with backticks": ("<code>a`b</code>", "`` a`b ``"),
     "a linked name": ('<code><a href="/f">f</a></code>', "[`f`](https://orchard.example/f)"),
     "spans that touch": ("<code>a</code><code>b</code>", "`ab`"),
+    "numbers that are data": (
+        "<table><tr><td><pre>3 4\n5</pre><td><pre>7</pre></table>",
+        "```\n3 4\n5\n```\n\n```\n7\n```",
+    ),
+    "SyntaxHighlighter": (
+        '<div class="syntaxhighlighter"><table><tr><td class="gutter"><div>1</div><td class="code">'
+        '<div class="line"><code>a</code></div><div class="line"><code>&nbsp;</code><code>b</code></div></table>'
+        "</div>",
+        "```\na\n b\n```",
+    ),
+    "Crayon": (
+        '<textarea class="crayon-plain">a\n b</textarea><div class="crayon-pre"><div class="crayon-line">a</div>'
+        '<div class="crayon-line">&nbsp;b</div></div>',
+        "```\na\n b\n```",
+    ),
+    "CodeMirror 5": (
+        '<div class="CodeMirror-code"><div><div class="CodeMirror-linenumber">1</div><pre>a</pre></div><div>'
+        "<pre> b</pre></div></div>",
+        "```\na\n b\n```",
+    ),
+    "Sphinx's link to the docs": (
+        '<pre><a class="viewcode-back" href="/f">[docs]</a>def f():</pre>',
+        "```\ndef f():\n```",
+    ),
+    "a slide's fragment is no code": ('<div class="fragment"><div class="headline">a</div></div>', "a"),
+    "lines that CSS makes blocks": (
+        '<pre><span style="display:block">a</span><span class="flex"> b</span><span class="flex">c</span></pre>',
+        "```\na\n b\nc\n```",
+    ),
+    "an empty line that is propped open": (
+        '<pre>a<br><span><span style="display:inline-block">\n</span><br></span>b</pre>',
+        "```\na\n\nb\n```",
+    ),
+    "code with newlines and no pre": ("<div><code>if a:\n  b</code></div>", "```\nif a:\n  b\n```"),
+    "a span wrapped in the source": ("<div>Run <code>a\nb</code></div>", "Run `a b`"),
 }
 TABLES = {
     "a header": ("<table><tr><th>a<th>b<tr><td>1<td>2</table>", "| a | b |\n| --- | --- |\n| 1 | 2 |"),
@@ -73,6 +108,16 @@ TABLES = {
     "a caption": ("<table><caption>c</caption><tr><th>a<tr><td>1</table>", "c\n\n| a |\n| --- |\n| 1 |"),
     "layout by role": ("<table role=presentation><tr><td>a<td>b<tr><td>c<td>d</table>", "a\n\nb\n\nc\n\nd"),
     "layout by content": ("<table><tr><td>a<td><h2>b</h2><tr><td>c<td>d</table>", "a\n\n## b\n\nc\n\nd"),
+    "indented code in a cell": ("<table><tr><th>a<tr><td><pre>if b:\n  c</pre></table>", "a\n\n```\nif b:\n  c\n```"),
+    "a header without its row": (
+        "<table><thead><th>a<th>b</thead><tr><td>1<td>2</table>",
+        "| a | b |\n| --- | --- |\n| 1 | 2 |",
+    ),
+    "rows in a form": ("<table><form><tr><th>a<tr><td>1</tr></form></table>", "| a |\n| --- |\n| 1 |"),
+    "an icon named for screen readers": (
+        '<table><tr><th>a<tr><td><i class="tick"></i><span class="sr-only">Yes</span></table>',
+        "| a |\n| --- |\n| Yes |",
+    ),
 }
 BLOCKS = {
     "nested lists": ("<ol start=9><li>a<li>b<ul><li>c</ul></ol>", "9. a\n10. b\n    - c"),
@@ -88,6 +133,7 @@ BLOCKS = {
     "a permalink": ('<h2>a<a href="#a">¶</a></h2>', "## a"),
     "a wiki's edit link": ('<h2>a<span class="mw-editsection">[<a href="?edit">edit</a>]</span></h2>', "## a"),
     "tabs keep their names": ("<button role=tab>a</button><button role=tab>b</button><button>Go</button>", "a b"),
+    "tabs known by their class": ('<button class="tab">a</button><button class="tab-button">b</button>', "a b"),
 }
 INLINE = {
     "emphasis": ("<b>a </b><i>b</i> <del>c</del>", "**a** *b* ~~c~~"),
@@ -113,6 +159,9 @@ INLINE = {
     "MathML": ("<math><mfrac><mi>a</mi><msup><mi>b</mi><mn>2</mn></msup></mfrac></math>", r"$\frac{a}{b^{2}}$"),
     "neighbours that CSS sets apart": ('<a>a</a><a>b</a><span class="block">c</span>d', "a b c d"),
     "icons drawn from words": ('<span class="material-icons">home</span>a', "a"),
+    "a power in code": ("<code>2<sup>31</sup></code>", "2^31"),
+    "a button in a sentence": ("<p>Press <button>Save</button> twice.", "Press Save twice."),
+    "a linked operator is no permalink": ('<a href="#xor"><code>^</code></a>', "`^`"),
 }
 LINKS = {
     "relative": ('<a href="../a b">x</a>', "[x](https://orchard.example/a%20b)"),
@@ -131,6 +180,10 @@ LINKS = {
     "an image that says nothing": ('a<img src="/a.png">', "a"),
     "a figure": ('<figure><img src="/a.png"></figure>', "![figure](https://orchard.example/a.png)"),
     "an emoji": ('<img class="emoji" src="/e.png" alt="🍎">', "🍎"),
+    "frames": (
+        '<frameset><frame src="/a"><frame src="/b"></frameset>',
+        "<https://orchard.example/a>\n\n<https://orchard.example/b>",
+    ),
 }
 KINDS = {"code": CODE, "table": TABLES, "block": BLOCKS, "inline": INLINE, "link": LINKS}
 CASES = {f"{kind}: {name}": case for kind, cases in KINDS.items() for name, case in cases.items()}
@@ -201,3 +254,8 @@ def test_no_formula_or_image_lets_markup_through(wrapper, frame, parts):
 )
 def test_a_link_that_skips_the_url_parser_comes_out_as_the_parser_would_have_it(origin, path):
     assert Links(URL, None).target(origin + path) == resolve(URL, origin + path)
+
+
+@pytest.mark.parametrize("dress", ['class="whitespace-pre-wrap"', 'style="white-space: pre-line"'])
+def test_newlines_that_css_shows_are_kept(dress):
+    assert markdown(f"<div {dress}>One\x01\nTwo\n\n# Three</div>") == "One  \nTwo\n\n\\# Three"

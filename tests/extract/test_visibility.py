@@ -16,6 +16,7 @@ HIDING_STYLES = [
     "font-size:1%",
     "font:0/0 a",
     "color:transparent",
+    "-webkit-text-fill-color:transparent",
     "color:rgba(0, 0, 0, 0)",
     "color:white;background:#FFFFFF",
     "position:absolute;left:-9999px",
@@ -27,6 +28,7 @@ HIDING_STYLES = [
     "transform:scale(0)",
     "color:white",
     "opacity:0;transform:none",
+    "position:fixed;bottom:-9999px",
 ]
 SHOWING_STYLES = [
     "display:none;display:block",
@@ -41,6 +43,8 @@ SHOWING_STYLES = [
     "left:-9999px",
     "height:0",
     "height:0;overflow:hidden;padding-bottom:56%",
+    "font-size:1.5vmin",
+    "font-size:1pc",
 ]
 UNSEEN = {
     "attribute": "<p hidden>secret</p>",
@@ -64,6 +68,11 @@ UNSEEN = {
     "in a cell": "<table><tr><th>a<tr><td>b<i hidden>secret</i></table>",
     "tooltip": '<button aria-controls="t"></button><div id="t" role="tooltip" hidden>secret</div>',
     "long article": f"<div hidden><h1>secret</h1>{paragraphs(1)}</div>",
+    "trick in an accordion": '<div class="faq"><p style="font-size:0">secret</p><p class="sr-only">secret</p></div>',
+    "clipped in a sheet": '<style>.c{position:absolute;clip:rect(0,0,0,0)}</style><p class="c">secret</p>',
+    "tiny in a sheet": '<style>.c { font-size: 1px }</style><p class="c">secret</p>',
+    "spaced ink in a sheet": '<style>.c { color: transparent }</style><p class="c">secret</p>',
+    "screen-reader text beside a value": '<table><tr><th>a<tr><td><i></i>b<span class="sr-only">secret</span></table>',
 }
 SEEN = {
     "details": "<details><summary>a</summary>shown</details>",
@@ -83,6 +92,9 @@ SEEN = {
     "after a void element": "<p><embed hidden>shown</p>",
     "after an unclosed paragraph": "<p hidden>secret<section>shown</section>",
     "streamed": '<template id="B:1"></template><div hidden id="S:1">shown</div>',
+    "the rest of a sentence": '<span id="a" hidden>shown</span><button aria-controls="a"></button>',
+    "after its switch": '<button aria-expanded="false">a</button><div hidden>shown</div>',
+    "code group": '<div class="code-group"><div hidden><pre>shown</pre></div></div>',
 }
 
 
@@ -118,6 +130,12 @@ def test_a_page_that_waits_for_a_script_is_read(wrapper):
     assert "secret" not in text
 
 
+def test_a_white_font_hides_only_on_white():
+    assert (
+        markdown('<font color="#FFFFFF">secret</font><div style="background:navy"><font color=white>shown') == "shown"
+    )
+
+
 def test_a_hidden_article_never_replaces_a_short_visible_one():
     assert "secret" not in read(f"<h1>Pruning</h1>{paragraphs(1)}<div hidden><h1>secret</h1>{paragraphs(9)}</div>").text
 
@@ -138,3 +156,7 @@ def test_characters_that_shape_their_neighbours_stay(text):
 
 def test_an_emoji_cannot_carry_a_message():
     assert markdown("🍎\ufe0f\ufe01\U000e0105 🏴\U000e0068\U000e0069\U000e007f") == "🍎\ufe0f 🏴"
+
+
+def test_a_panel_of_a_widget_named_by_its_id_stays():
+    assert "Second" in markdown('<div id="tabs"><div>First</div><div style="display:none">Second</div></div>')

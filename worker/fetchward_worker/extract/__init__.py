@@ -3,7 +3,7 @@
 from importlib import import_module
 
 from fetchward_policy import Reason, Route, media_type, route_for
-from fetchward_worker.extract.decoding import decode, load_codecs, to_utf8
+from fetchward_worker.extract.decoding import decode, load_codecs
 from fetchward_worker.extract.pages import read_page
 from fetchward_worker.extract.result import Extraction
 
@@ -21,9 +21,8 @@ def extract(
         from fetchward_worker.extract.pdf import read_pdf  # An optional extra.
 
         return read_pdf(body)
-    if route is Route.HTML:
-        return read_page(to_utf8(body, content_type, url, cut=cut), url, raw=raw, format=format)
-    return Extraction(decode(body, content_type, url, cut=cut), "plain")
+    source = decode(body, content_type, url, route, cut=cut)
+    return read_page(source, url, raw=raw, format=format) if route is Route.HTML else Extraction(source, "plain")
 
 
 def preload(pdf: bool) -> None:

@@ -6,19 +6,27 @@ lost paragraph costs an agent more than a stray one.
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
-from functools import cache, partial
-from itertools import compress, islice
+from collections.abc import Iterator
+from itertools import compress, islice, takewhile
 from operator import mul
 
 from fetchward_worker.extract.features import Survey, name_tokens, running_sums
 from fetchward_worker.extract.outline import Box
+from fetchward_worker.extract.traits import (
+    MOST,
+    PARAGRAPH,
+    first_class,
+    is_author,
+    is_heading,
+    is_links,
+    is_main,
+    is_price,
+    outwards,
+)
 from fetchward_worker.extract.tree import HEADINGS, first
 
 _CAUTION = 0.53
 _POSSIBLE, _PROBABLE, _SURE = 0.2, 0.6, 0.9  # Chances.
-_MOST = 0.7
-_PARAGRAPH = 60  # Bytes.
 _FEW_BLOCKS = 20
 _RECORD = 40  # Blocks, at most.
 _SECTIONS = 4  # Headings.
@@ -40,8 +48,7 @@ _MANUAL_GENERATORS = re.compile(
 )
 _MANUAL_BODIES = re.compile(r"markdown-body|rst-content|documentwrapper|mw-parser-output")
 _CAPTION = re.compile(r"[Cc]aption|[Cc]redit|photo")
-_AUTHOR = re.compile(r"author|user-?(?:name|info|details)|poster|postprofile|creator|\buser\b")
-_PRICE = re.compile(r"[$€£¥₹₩]\s?\d|\d\s?[$€£¥₹₩円元]")
+_PARTS = re.compile(r"footnotes|endnotes|ingredients|recipe-(?:card|container|directions|instructions)")
 
 
 def choose(survey: Survey, chances: list[float]) -> list[bool]:
@@ -61,7 +68,7 @@ class _Choice:
         bar = _CAUTION * sure[-1] / sum(masses)
         self.kept = [chance > bar for chance in chances]
         self._core = survey.core(sure, 0.9)
-        self._opening = next((at for at, size in enumerate(survey.sizes) if self.kept[at] and size > _PARAGRAPH), 0)
+        self._opening = next((at for at, size in enumerate(survey.sizes) if self.kept[at] and size > PARAGRAPH), 0)
         titles = [at for at, block in enumerate(self._blocks) if block.tag == "h1"]
         self._title = max((at for at in titles if at <= self._opening), default=min(titles, default=None))
 
@@ -74,13 +81,13 @@ class _Choice:
         """The first price under the title."""
         if self._title is not None:
             near = enumerate(self._blocks[self._title : self._title + _NEAR], self._title)
-            yield from islice((at for at, block in near if _is_price(block)), 1)
+            yield from islice((at for at, block in near if is_price(block)), 1)
 
     def manual(self) -> Iterator[int]:
         """In documentation, a list of links or a bare signature is as much content as a paragraph."""
-        around = list(_outwards(self._core))
+        around = list(outwards(self._core))
         titled = [box for box in around if self._holds_title(box)] or around
-        top = next(filter(_is_main, titled), None) or self._widened(titled[0])
+        top = next(filter(is_main, titled), None) or self._widened(titled[0])
         marks = len(list(islice(top.element.iter("pre", "code", "tt", "var", "samp"), 1000)))
         if (
             (marks >= 3 and 1000 * marks > self._survey.size(top))
@@ -88,7 +95,7 @@ class _Choice:
             or any(_MANUAL_BODIES.search(box.label) for box in around)
         ):
             for at in self._uncluttered(top, _NAVIGATION):
-                if at >= self._core.start or _is_main(top) or not _is_links(self._blocks[at]):
+                if at >= self._core.start or is_main(top) or not is_links(self._blocks[at]):
                     yield at
 
     def _widened(self, box: Box) -> Box:
@@ -96,7 +103,7 @@ class _Choice:
         survey = self._survey
         while outer := box.group:
             added = survey.size(outer) - survey.size(box)
-            if added < 2 * _PARAGRAPH or 2 * (survey.linked(outer) - survey.linked(box)) > added:
+            if added < 2 * PARAGRAPH or 2 * (survey.linked(outer) - survey.linked(box)) > added:
                 break
             box = outer
         return box
@@ -105,7 +112,7 @@ class _Choice:
         """What stands between two paragraphs of one box belongs to their text."""
         spans: dict[Box, list[int]] = {}
         for at, block in enumerate(self._blocks):
-            if self.kept[at] and block.tag == "p" and block.size > _PARAGRAPH and block.parent:
+            if self.kept[at] and block.tag == "p" and block.size > PARAGRAPH and block.parent:
                 spans.setdefault(block.parent, [at, at])[1] = at
         done = 0
         for box, (start, end) in spans.items():
@@ -118,7 +125,7 @@ class _Choice:
         if not (body := self._story()):
             return
         # News has stock photographs. In a piece with sections, a figure is more often part of the argument.
-        is_news = sum(_is_heading(self._blocks[at]) and self.kept[at] for at in body) < _SECTIONS
+        is_news = sum(is_heading(self._blocks[at]) and self.kept[at] for at in body) < _SECTIONS
         for at, block in compress(enumerate(self._blocks), self.kept):
             stray = at not in body and self._chances[at] < _SURE
             if stray or self._is_teaser(block) or (is_news and self._is_caption(block)):
@@ -130,34 +137,34 @@ class _Choice:
             return None
         prose: Counter[Box] = Counter()
         for block, chance in zip(self._blocks, self._chances, strict=True):
-            if chance > _PROBABLE and block.size > _PARAGRAPH and block.tag in ("p", "div"):
+            if chance > _PROBABLE and block.size > PARAGRAPH and block.tag in ("p", "div"):
                 holder = block.group if block.end - block.start == 1 else block
                 prose[holder or block] += block.size - block.linked
         parts = [top for top, _ in prose.most_common(1)]
         if parts and parts[0].element.get("class"):
             parts = [box for box in self._survey.boxes if box.label == parts[0].label]
-        if sum(prose[box] for box in parts) <= _MOST * prose.total():
+        if sum(prose[box] for box in parts) <= MOST * prose.total():
             return None
         return range(min(box.start for box in parts), max(box.end for box in parts))
 
     def _is_caption(self, block: Box) -> bool:
         return block.tag not in ("pre", "table") and any(
-            box.end - box.start < 4 and _CAPTION.search(box.label) for box in islice(_outwards(block), 3)
+            box.end - box.start < 4 and _CAPTION.search(box.label) for box in islice(outwards(block), 3)
         )
 
     def _is_teaser(self, block: Box) -> bool:
         """A headline that links to another page of the site."""
-        if block.tag not in ("p", "div", "li") or not _is_links(block):
+        if block.tag not in ("p", "div", "li") or not is_links(block):
             return False
         if (link := first(block.element, "a")) is None:  # It is part of a card, which is one link.
             return True
-        return 2 * block.size > _PARAGRAPH and self._survey.about.links.is_on_site(link.get("href", ""))
+        return 2 * block.size > PARAGRAPH and self._survey.about.links.is_on_site(link.get("href", ""))
 
     def small_page(self) -> Iterator[int]:
         """A page of a few blocks has little to gain from a choice, and gives little to base one on."""
         if len(self._blocks) <= _FEW_BLOCKS:
             for at in self._uncluttered(self._survey.boxes[0], _NAVIGATION):
-                if not _is_links(self._blocks[at]) or any(self.kept[:at]):
+                if not is_links(self._blocks[at]) or any(self.kept[:at]):
                     yield at
 
     def records(self) -> Iterator[int]:
@@ -170,13 +177,50 @@ class _Choice:
                 runs.setdefault((box.parent, box.tag, kind), []).append(box)
         records = [box for run in runs.values() if len(run) > 1 for box in run]
         records = [box for box in records if kept[box.end] - kept[box.start] < box.end - box.start]
-        if not records:
-            return
-        is_author = partial(_is_author, cache(_AUTHOR.search))  # The records of a run repeat their labels.
         for record in records:
-            short = [at for at in range(record.start, record.end) if self._blocks[at].size < 2 * _PARAGRAPH]
-            for is_part in (is_author, _is_heading, _is_price):
+            short = [at for at in range(record.start, record.end) if self._blocks[at].size < 2 * PARAGRAPH]
+            for is_part in (is_author, is_heading, is_price):
                 yield from islice((at for at in short if is_part(self._blocks[at])), 1)
+
+    def replies(self) -> Iterator[int]:
+        """What follows a kept post in its likeness, each with an author, is a reply to it, however short."""
+        around = takewhile(lambda box: not self._holds_title(box), outwards(self._blocks[self._opening]))
+        posts = {box.parent: box for box in around if first_class(box)}
+        for box in [box for box in self._survey.boxes if box.parent in posts] if posts else ():
+            post = posts[box.parent]
+            if box.start < post.end or not 1 < box.end - box.start <= _RECORD or any(self.kept[box.start : box.end]):
+                continue
+            if (
+                (box.tag, first_class(box)) == (post.tag, first_class(post))
+                and self._is_signed(box)
+                and self._is_signed(post)
+            ):
+                yield from self._reply(box)
+
+    def _is_signed(self, post: Box) -> bool:
+        return any(map(is_author, self._blocks[post.start : min(post.end, post.start + _RECORD)]))
+
+    def _reply(self, post: Box) -> Iterator[int]:
+        """Its author's name and its words, without the author's rank or the buttons."""
+        found = [(at, self._blocks[at]) for at in self._uncluttered(post, _NAVIGATION)]
+        yield from islice((at for at, block in found if is_author(block)), 1)
+        yield from (at for at, block in found if not (block.pressed or is_links(block) or is_author(block)))
+
+    def lists_and_notes(self) -> Iterator[int]:
+        """A text's own lists stay wherever they stand in it, and so do its recipe and its footnotes."""
+        prose = Counter(
+            block.parent for block in compress(self._blocks, self.kept) if block.tag == "p" and block.size > PARAGRAPH
+        )
+        bodies = {box for box, count in prose.items() if count > 2}
+        done = 0
+        for box in self._survey.boxes if bodies else ():
+            if box.end - box.start < 2 or box.start < done or box.start < self._opening:
+                continue
+            is_list = box.tag in ("ul", "ol", "dl") and box.parent in bodies
+            if _PARTS.search(box.label) or (is_list and not self._is_clutter(box, _CLUTTER)):
+                done = box.end
+                if 2 * self._survey.linked(box) < self._survey.size(box) and first(box.element, "figure") is None:
+                    yield from self._uncluttered(box, _CLUTTER)
 
     def code_and_data(self) -> Iterator[int]:
         """These are seldom clutter, and costly to lose."""
@@ -226,40 +270,11 @@ _RULES = [  # In order, each with whether it keeps or drops.
     (_Choice.small_page, True),
     (_Choice.records, True),
     (_Choice.around_a_story, False),
+    (_Choice.replies, True),
+    (_Choice.lists_and_notes, True),
     (_Choice.manual, True),
     (_Choice.code_and_data, True),
     (_Choice.title, True),
     (_Choice.price, True),
     (_Choice.headings, True),
 ]
-
-
-def _is_main(box: Box) -> bool:
-    return box.tag in ("main", "article") or box.element.get("role") == "main"
-
-
-def _is_author(fits: Callable[[str], object], block: Box) -> bool:
-    """Whether a block, or one of the two boxes around it, is named as an author."""
-    parent = block.parent or block
-    for box in (block, parent, parent.parent or parent):
-        if fits(box.label) or box.element.get(b"itemprop") == "author":
-            return True
-    return False
-
-
-def _is_heading(block: Box) -> bool:
-    return block.tag in HEADINGS
-
-
-def _is_price(block: Box) -> bool:
-    return block.size < _PARAGRAPH and bool(_PRICE.search(block.text))
-
-
-def _is_links(block: Box) -> bool:
-    return block.linked > _MOST * block.size
-
-
-def _outwards(box: Box | None) -> Iterator[Box]:
-    while box:
-        yield box
-        box = box.parent

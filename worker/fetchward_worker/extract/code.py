@@ -6,6 +6,7 @@ from itertools import islice
 from lxml import etree
 
 from fetchward_worker.extract.characters import visible
+from fetchward_worker.extract.idioms import APART
 from fetchward_worker.extract.tree import BLOCKS, Element, text_of, words
 
 PREFORMATTED = words("listing plaintext pre xmp")
@@ -33,8 +34,16 @@ _BACKTICKS = re.compile(r"```+")
 def is_gutter(element: Element) -> bool:
     """Whether an element holds line numbers. Some highlighters give such a class to a whole line of code."""
     following = element.getnext() if element.tag == "td" and len(element) == 1 and element[0].tag == "pre" else None
-    beside_code = following is not None and following.find("pre") is not None
-    return bool(beside_code or _GUTTER.search(element.get("class", ""))) and not _LETTER.search(text_of(element))
+    if _GUTTER.search(element.get("class", "")):
+        return not _LETTER.search(text_of(element))
+    return following is not None and following.find("pre") is not None and _counts_lines(text_of(element))
+
+
+def _counts_lines(text: str) -> bool:
+    """Whether numbers count up, one to a line. Others are data, such as a program's input beside its output."""
+    lines = [line.strip(" .:|") for line in text.strip().split("\n", 50)[:50]]
+    start = int(lines[0]) if len(lines) > 1 and lines[0].isdecimal() and len(lines[0]) < 9 else 1
+    return all(line.lstrip("0") == str(number) for number, line in enumerate(lines, start))
 
 
 def code_text(block: Element) -> str:
@@ -53,7 +62,7 @@ def code_text(block: Element) -> str:
                 walk.skip_subtree()
                 line_starts += [-1] * is_line
                 continue
-            if tag == "br" or (is_line and parts[-1][-1] != "\n"):
+            if (tag == "br" and not _follows_placeholder(element)) or (is_line and parts[-1][-1] != "\n"):
                 parts.append("\n")
             line_starts += [len(parts)] * is_line
             text = element.text
@@ -67,6 +76,8 @@ def code_text(block: Element) -> str:
                 parts += ["\n"] * (blank or (start >= 0 and parts[-1][-1] != "\n"))
             elif name and not text and "line" in name and _is_line(element):
                 parts += ["\n"] * (parts[-1][-1] != "\n" or not (len(element) or element.text))
+            elif tag == APART and not text and element.getnext() is not None:
+                parts += ["\n"] * (parts[-1][-1] != "\n" and _is_outermost(element))
             if text and not ((is_line or tag == "td") and text.isspace()):  # The source's own layout, between lines.
                 parts.append(text)
     return visible("".join(parts).replace("\xa0", " ").replace("\r", "\n")).lstrip("\n").rstrip()
@@ -74,6 +85,16 @@ def code_text(block: Element) -> str:
 
 def _is_apparatus(element: Element) -> bool:
     return element.tag == "button" or bool(_TOOLBAR.search(element.get("class", ""))) or is_gutter(element)
+
+
+def _follows_placeholder(line_break: Element) -> bool:
+    """Prism's React renderer props an empty line open with a newline, and Docusaurus then adds a <br>."""
+    before = line_break.getprevious()
+    return before is not None and before.text == "\n" and not before.tail and "inline-block" in before.get("style", "")
+
+
+def _is_outermost(element: Element) -> bool:
+    return any(parent.tag in ("pre", "code") for parent in islice(element.iterancestors(), 1))
 
 
 def _is_line(element: Element) -> bool:

@@ -3,21 +3,37 @@
 import re
 from itertools import islice
 
-from fetchward_worker.extract.tree import HEADINGS, Element, discard, words
+from lxml import etree
+
+from fetchward_worker.extract.characters import one_line
+from fetchward_worker.extract.tree import BLOCKS, HEADINGS, Element, discard, first, text_of, words
 
 APART = "x-apart"  # An inline element that CSS sets apart from its neighbours.
 
 _STREAMED = re.compile(r"(.*)S:([0-9a-f]+)")
 _PRESERVES = re.compile(r"white-space:\s*pre\s*(?:;|$)")
-# Icon fonts, which draw a word as a picture, Doxygen's tooltips and MediaWiki's edit links.
-_WIDGETS = words("material-icons material-icons-outlined material-symbols-outlined mw-editsection ttc")
+_KEEPS_LINES = re.compile(r"white-space: ?pre-(?:wrap|line)")
+_LINE_KEEPERS = words("whitespace-pre-line whitespace-pre-wrap")
+_OWN_LINE = re.compile(r"display: ?(?:block|flex)")
+_LINE = re.compile(r"\bline\b")
+# Icon fonts, which draw a word as a picture, and the tooltips, links and second copies that generators add.
+_WIDGETS = words(
+    "CodeMirror-linenumber crayon-plain material-icons material-icons-outlined material-symbols-outlined "
+    "mw-editsection ttc viewcode-back"
+)
 _SET_APART = words("badge block d-block d-flex flex")
-_CODE_BOXES = words("CodeMirror-code cm-content fragment")  # CodeMirror, Doxygen.
+_CODE_BOXES = words("CodeMirror-code cm-content crayon-pre fragment")  # CodeMirror, Crayon, Doxygen.
 _CODE_CELLS = words("blob-code hljs-ln-code line-content")  # Tables with a row for each line.
+_MAX_BREAKS = 200
+_HEADING_PARTS = 50  # Elements.
+_NO_CODE_BLOCK = HEADINGS | words("dt pre td th")
 _TABLE_ROLES = {"table": "table", "grid": "table", "rowgroup": "tbody", "row": "tr", "cell": "td", "gridcell": "td"}
 _TABLE_ROLES |= {"columnheader": "th", "rowheader": "th"}
 _REWRITTEN_ROLES = words("grid heading table")
-IDIOM_CLASSES = _WIDGETS | _SET_APART | _CODE_BOXES | _CODE_CELLS | {"line-through"}
+IDIOM_CLASSES = (
+    _WIDGETS | _SET_APART | _CODE_BOXES | _CODE_CELLS | _LINE_KEEPERS | {"line-through", "syntaxhighlighter"}
+)
+_IDIOM_STYLES = re.compile(f"monospace|line-through|user-select|{_OWN_LINE.pattern}|{_KEEPS_LINES.pattern}")
 
 
 def place_streamed_parts(root: Element, templates: list[Element]) -> None:
@@ -34,6 +50,8 @@ def place_streamed_parts(root: Element, templates: list[Element]) -> None:
 
 
 def rewrite_by_class(element: Element, classes: list[str]) -> None:
+    if not _LINE_KEEPERS.isdisjoint(classes):
+        _break_lines(element)
     if element.tag == "span" and not _SET_APART.isdisjoint(classes):
         element.tag = APART
     elif element.tag == "span" and "line-through" in classes:
@@ -41,8 +59,12 @@ def rewrite_by_class(element: Element, classes: list[str]) -> None:
     elif not _WIDGETS.isdisjoint(classes):
         discard(element)
     elif not _CODE_BOXES.isdisjoint(classes):
-        if any("line" in each.get("class", "") for each in element.iterchildren("div")):
+        if "CodeMirror-code" in classes or any(
+            _LINE.search(each.get("class", "")) for each in element.iterchildren("div")
+        ):
             element.tag = "pre"
+    elif "syntaxhighlighter" in classes and element.tag == "div" and element.find("table") is not None:
+        element.tag = "pre"
     elif (
         not _CODE_CELLS.isdisjoint(classes) and (owner := next(element.iterancestors("table", "pre"), None)) is not None
     ):
@@ -55,21 +77,37 @@ def rewrite_by_tag(elements: list[Element]) -> None:
             continue
         if element.tag == "tfoot":
             parent.append(element)  # HTML 4 had it written before the body.
-        elif len(element) and _has_lines(element) and parent.tag not in ("pre", "td", "th", "dt", *HEADINGS):
+        elif element.tag != "code":
+            _flatten_heading(element)
+        elif parent.tag not in _NO_CODE_BLOCK and _has_lines(element, parent):
             element.tag = "pre"
 
 
 def is_idiom(style: str) -> bool:
-    return "monospace" in style or "line-through" in style or "user-select" in style
+    return bool(_IDIOM_STYLES.search(style))
 
 
 def rewrite_by_style(element: Element, style: str) -> None:
+    if _KEEPS_LINES.search(style):
+        _break_lines(element)
     if element.tag == "div" and "monospace" in style and _PRESERVES.search(style):  # Pasted from an editor.
         element.tag = "pre"
     elif element.tag == "span" and "line-through" in style:
         element.tag = "s"
     elif element.tag == "span" and "user-select" in style and (element.text or "").strip().isdigit():
         element.set("class", "linenos")
+    elif element.tag == "span" and _OWN_LINE.search(style):
+        element.tag = APART
+
+
+def _break_lines(element: Element) -> None:
+    """Messages and reviews are often bare text whose newlines CSS shows."""
+    if len(element) or element.tag not in ("div", "p") or "\n" not in (element.text or ""):
+        return
+    if next(element.iterancestors("pre", "code"), None) is None:
+        element.text, *rest = map(one_line, text_of(element).split("\n", _MAX_BREAKS))
+        for line in rest:
+            etree.SubElement(element, "br").tail = line
 
 
 def name_icons(drawings: list[Element]) -> None:
@@ -92,5 +130,21 @@ def rewrite_by_role(root: Element) -> None:
                 element.tag = _TABLE_ROLES.get(element.get("role", ""), str(element.tag))
 
 
-def _has_lines(code: Element) -> bool:
-    return next(code.iterchildren("br", "div"), None) is not None
+def _flatten_heading(heading: Element) -> None:
+    """A <div> in a heading is part of its line, unless the heading lacks its end tag and holds what follows."""
+    if len(heading) and first(heading, "div") is not None:
+        parts = list(islice(heading.iterdescendants(), _HEADING_PARTS))
+        if len(parts) < _HEADING_PARTS and all(part.tag == "div" or part.tag not in BLOCKS for part in parts):
+            for part in parts:
+                part.tag = APART if part.tag == "div" else part.tag
+
+
+def _has_lines(code: Element, parent: Element) -> bool:
+    """In a sentence, a newline in code is only how the source was wrapped. In code that stands alone it is meant."""
+    if len(code) and next(code.iterchildren("br", "div"), None) is not None:
+        return True
+    if parent.tag not in ("div", "figure", "section", "article") or (code.tail or "").strip():
+        return False
+    before = code.getprevious()
+    leading = parent.text if before is None else before.tail
+    return not (leading or "").strip() and first(code, "code") is None and "\n" in text_of(code).strip()

@@ -12,6 +12,7 @@ from fetchward_worker.extract.writer import Ending, Writer, written
 _PERMALINK_SIGNS = words("¶ # § 🔗 ⚓ ◆ ↩ ↩\ufe0e ↩\ufe0f ↑ ^")
 _NOTE_MARK = re.compile(r"\[?([0-9]{1,4})\]?")
 _NOTE_NAMES = re.compile(r"note|fn|cite")
+_TAB = re.compile(r"(?<![a-z])tab(?:s|links?)?(?![a-z])")
 _LONGEST_COMMAND = 30
 
 
@@ -23,7 +24,7 @@ def span(kind: str, writer: Writer, _: Element) -> Ending:
 
 def link(writer: Writer, element: Element) -> Ending:
     href = element.get(b"href", "").strip()
-    if "#" in href and _label(element) in _PERMALINK_SIGNS:
+    if "#" in href and _label(element) in _PERMALINK_SIGNS and first(element, "code", "tt") is None:
         return written
     if writer.links.is_local(href):
         return _note_mark(writer, element)
@@ -51,7 +52,7 @@ def _note_mark(writer: Writer, link: Element) -> Ending:
 
 
 def code(writer: Writer, element: Element) -> Ending:
-    if len(element) and first(element, "pre", "p", "br", "kbd") is not None:
+    if len(element) and first(element, "pre", "p", "br", "kbd", "sup") is not None:
         return None
     text = text_of(element)
     inner = first(element, "a") if len(element) else None
@@ -86,6 +87,14 @@ def image(writer: Writer, element: Element) -> Ending:
     return None
 
 
+def frame(writer: Writer, element: Element) -> Ending:
+    """A frameset has no text of its own. The addresses of its frames say where to go next."""
+    if url := writer.links.target(element.get("src", "").strip()):
+        writer.flush()
+        writer.emit(url if writer.plain else f"<{url}>")
+    return None
+
+
 def line_break(writer: Writer, _: Element) -> Ending:
     if writer.paragraph.ends_with_break():
         writer.flush()
@@ -102,11 +111,13 @@ def checkbox(writer: Writer, element: Element) -> Ending:
 
 
 def button(writer: Writer, element: Element) -> Ending:
-    """One that names a tab or a folded section stays. A command, such as Copy, does not."""
+    """One that names a tab or a folded section stays, as does one in a sentence. A command, such as Copy, does not."""
     opens = element.get("role") == "tab" or element.get("aria-controls") or element.get("aria-expanded")
     label = _label(element)
     names = writer.frame.kind in ("heading", "cell") or len(label) > _LONGEST_COMMAND or label.endswith(("?", "？"))
-    if opens or names or first(element, *HEADINGS, "p") is not None:
+    is_tab = _TAB.search(element.get("class", ""))
+    in_sentence = writer.paragraph.pieces and (element.tail or "").strip()
+    if opens or names or in_sentence or is_tab or first(element, *HEADINGS, "p") is not None:
         return enclosed(" ", " ", writer, element)
     return written
 

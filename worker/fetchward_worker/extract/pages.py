@@ -1,6 +1,7 @@
 """An HTML page, from its source to its text: parse, prune, locate, render."""
 
 import re
+from itertools import islice
 
 from lxml import etree
 
@@ -16,17 +17,20 @@ from fetchward_worker.extract.visibility import prune
 NEEDS_JAVASCRIPT = "[This page needs JavaScript to show its content.]"
 
 _SHELL_TEXT = 300  # Characters.
+_FEW_WORDS = 8
+_UNLINKED = etree.XPath("descendant::text()[not(ancestor::a)]", smart_strings=False)
 _WAITING = re.compile(r"\b(?:javascript|loading)\b", re.IGNORECASE)
 _EMPTY_MOUNTS = etree.XPath(
     "descendant::*[@id='root' or @id='app' or @id='__next' or @id='__nuxt' or self::app-root][not(normalize-space())]"
 )
 
 
-def read_page(source: bytes, url: str, *, raw: bool, format: str) -> Extraction:
-    root = parse(source)
+def read_page(source: str, url: str, *, raw: bool, format: str) -> Extraction:
+    data = source.encode()  # lxml refuses a str that has an XML declaration.
+    root = parse(data)
     about = read_metadata(root, url)
     if format == "html":
-        return Extraction(source.decode(), "raw-html", about.title, about.refresh)
+        return Extraction(source, "raw-html", about.title, about.refresh)
     plain = format == "text"
     if not raw:
         drop_furniture(root)
@@ -34,20 +38,26 @@ def read_page(source: bytes, url: str, *, raw: bool, format: str) -> Extraction:
         if keep_content(root, about, classifier.trained()):
             return Extraction(render(root, about.links, plain), "readability", about.title, about.refresh)
         del root
-        root = parse(source)  # Locating cut the tree down, and copying it beforehand would slow every page.
+        root = parse(data)  # Locating cut the tree down, and copying it beforehand would slow every page.
+    asks = any(_WAITING.search(text_of(each)) for each in islice(root.iter("noscript"), 10))
     prune(root)
-    return Extraction(_whole_page(root, about, plain), "raw-html", about.title, about.refresh)
+    return Extraction(_whole_page(root, about, plain, asks), "raw-html", about.title, about.refresh)
 
 
-def _whole_page(root: Element, about: Metadata, plain: bool) -> str:
+def _whole_page(root: Element, about: Metadata, plain: bool, asks: bool) -> str:
+    """`asks` says that a <noscript> asked for JavaScript."""
     words = text_of(root).split(maxsplit=_SHELL_TEXT)
-    shell = about.scripted and _is_shell(root, " ".join(words))
+    shell = about.scripted and (_is_shell(root, " ".join(words)) or (asks and _has_only_links(root, words)))
     if shell or not words:
         prepend(root, "p", about.description)
         if first(root, "h1") is None:
             prepend(root, "h1", about.title)
     text = render(root, about.links, plain)
     return f"{text}\n\n{NEEDS_JAVASCRIPT}".lstrip() if shell else text
+
+
+def _has_only_links(root: Element, words: list[str]) -> bool:
+    return len(words) <= _SHELL_TEXT and len(" ".join(_UNLINKED(root)).split()) < _FEW_WORDS
 
 
 def _is_shell(root: Element, text: str) -> bool:

@@ -28,6 +28,7 @@ _RULES: dict[object, Callable[[Writer, Element], Ending]] = {
     **dict.fromkeys(("td", "th"), block_rules.cell),
     "a": inline_rules.link,
     "img": inline_rules.image,
+    "frame": inline_rules.frame,
     "br": inline_rules.line_break,
     "math": inline_rules.formula,
     "input": inline_rules.checkbox,

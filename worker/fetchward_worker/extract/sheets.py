@@ -7,8 +7,9 @@ from fetchward_worker.extract.styles import COMMENT, Verdict, verdict
 from fetchward_worker.extract.tree import Element
 
 _MAY_HIDE = re.compile(
-    r":\s*(?:none(?<=display:none)|none(?<=display: none)|hidden(?<!overflow:hidden)|-\d{3}"
-    r"|transparent(?<=[{;]color:transparent)"
+    r":\s*(?:none(?:(?<=display:none)|(?<=display: none)|(?<=display : none))|hidden(?<!overflow:hidden)|-\d{3}"
+    r"|transparent(?:(?<=[{;]color:transparent)|(?<=[{;\s]color: transparent))|rect\("
+    r"|1px(?:(?<=font-size:1px)|(?<=font-size: 1px))"
     r"|0(?:(?<=size:0)|(?<=size: 0)|(?<=opacity:0)|(?<=opacity: 0))(?![.\d]))"
 )
 _SIMPLE_SELECTOR = re.compile(r"([a-z]*)([.#][\w-]+)")

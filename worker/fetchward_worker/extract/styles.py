@@ -11,6 +11,9 @@ COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
 _ESCAPE = re.compile(r"\\(?:0{0,4}([2-7][0-9a-f])\s?|(.))")
 _LENGTH = re.compile(r"([+-]?\d*\.?\d+)([a-z%]*)")
 _PIXELS = {"em": 16, "rem": 16, "ch": 8, "ex": 8, "pt": 1.33, "in": 96, "cm": 38, "mm": 3.8, "vw": 10, "vh": 10}
+_PIXELS |= {"pc": 16, "lh": 20, "rlh": 20} | dict.fromkeys(
+    ("vmin", "vmax", "dvw", "dvh", "svw", "svh", "cqw", "cqi"), 10
+)
 _CLEAR = re.compile(r"transparent|#[0-9a-f]{3}0|#[0-9a-f]{6}00|(?:rgb|hsl)a?\((?:(?:[^,]+,){3}|[^/]+/) ?[0.]+%? ?\)")
 _COLOURS = {"white": "#fff", "#ffffff": "#fff", "rgb(255,255,255)": "#fff"}
 _COLOURS |= {"black": "#000", "#000000": "#000", "rgb(0,0,0)": "#000"}
@@ -55,7 +58,7 @@ def _transparent(style: Style) -> bool:
 
 def _off_screen(style: Style) -> bool:
     if style.get("position") in ("absolute", "fixed", "relative") and (
-        _at_most(_FAR, style, "left", "top", "right") or _FAR_RIGHT.match(style.get("left", ""))
+        _at_most(_FAR, style, "left", "top", "right", "bottom") or _FAR_RIGHT.match(style.get("left", ""))
     ):
         return True
     return _at_most(_FAR, style, "text-indent", "margin-left", "margin-top")
@@ -81,7 +84,7 @@ def _background(style: Style) -> str:
 
 
 def _inkless(style: Style) -> bool | None:
-    if (ink := style.get("color")) is None or ink == "inherit":
+    if (ink := style.get("-webkit-text-fill-color") or style.get("color")) is None or ink == "inherit":
         return None
     if "text" in (style.get("background-clip"), style.get("-webkit-background-clip")):  # Lettered with a gradient.
         return False
@@ -122,6 +125,11 @@ def verdict(css: str) -> Verdict:
     veils = {rule.__name__: drawn for rule in _VEILS if (drawn := rule(style)) is not None}
     outlined = "text-shadow" in style or "position" in style  # Or laid over a picture.
     return Verdict(any(rule(style) for rule in _REMOVALS), veils, is_white(style.get("color", "")) and not outlined)
+
+
+def is_trick(css: str) -> bool:
+    """Whether a style hides in a way that no tab or accordion does."""
+    return bool(css) and any(rule(declarations(css)) for rule in (_off_screen, _tiny, _inkless))
 
 
 def background(css: str) -> str:

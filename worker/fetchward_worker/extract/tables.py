@@ -1,11 +1,13 @@
 """Tables: which ones hold data, and where each value goes."""
 
+import re
 from itertools import islice
 
 from fetchward_policy import Reason
-from fetchward_worker.extract.code import is_gutter
+from fetchward_worker.extract.code import code_text, is_gutter
 from fetchward_worker.extract.tree import BLOCKS, Element, first, text_of
 
+_INDENTED = re.compile(r"\n[ \t]")  # Such code would lose its meaning in a cell.
 _LONG_CELL = 1500
 _MAX_SPAN = 1000
 _MAX_REPEAT = 200  # A longer value is not repeated down the rows that it spans.
@@ -21,7 +23,7 @@ def holds_data(table: Element) -> bool:
     if not cells or any(map(is_gutter, cells[:2])):
         return False
     if any(cell.tag == "th" for cell in cells) and len(rows) > 1:
-        return first(table, "h1") is None
+        return not any(each.tag == "h1" or _is_indented_in(table, each) for each in islice(table.iter("h1", "pre"), 50))
     if len(rows) < 2 or max(map(len, rows)) < 2:
         return len(cells) > 1 and all(first(cell, "br", *BLOCKS) is None and len(text_of(cell)) < 100 for cell in cells)
     if first(table, "table", "h1", "h2", "h3", "pre", "blockquote", "form") is not None:
@@ -29,9 +31,14 @@ def holds_data(table: Element) -> bool:
     return all(len(text_of(cell)) < _LONG_CELL and len(list(islice(cell.iter("div"), 4))) < 4 for cell in cells)
 
 
+def _is_indented_in(table: Element, code: Element) -> bool:
+    return next(code.iterancestors("table")) is table and bool(_INDENTED.search(code_text(code)))
+
+
 def _first_rows(table: Element) -> list[Element]:
-    groups = (table, *islice(table.iterchildren("thead", "tbody", "tfoot"), 10))
-    return [row for group in groups for row in islice(group.iterchildren("tr"), 10)]
+    groups = (table, *islice(table.iterchildren("thead", "tbody", "tfoot", "form"), 10))
+    bare = [group for group in groups[1:] if len(group) and group[0].tag in ("td", "th")]  # A browser adds the <tr>.
+    return bare + [row for group in groups for row in islice(group.iterchildren("tr"), 10)]
 
 
 def _span(cell: Element, name: str) -> int:
@@ -102,6 +109,8 @@ class Grid:
 
     def end_group(self) -> None:
         """No span reaches past its <thead> or <tbody>."""
+        if self._row:
+            self.end_row()
         self._hanging.clear()
 
     def lines(self, separator: str) -> list[str]:

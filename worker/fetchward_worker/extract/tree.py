@@ -25,6 +25,9 @@ BLOCKS = HEADINGS | words(
 DISCARDED = "wbr"  # The tag that means least.
 
 _END_OF_PAGE = re.compile(rb"</(?:body|html)\s*>", re.IGNORECASE)
+_FORMATTING = re.compile(  # With no attribute that could hide its text.
+    rb"""<(?:b|big|em|font|i|small|span|strong|u)(?:\s++(?:color|face|size)=(?:"[^"<>]*+"|[^\s"<>]++))*+\s*+>""", re.I
+)
 _LIMITS = [etree.ErrorTypes.ERR_RESOURCE_LIMIT, etree.ErrorTypes.ERR_NO_MEMORY]
 _MAX_TAGS = 1_200_000  # Start tags. Their tree takes about half a gigabyte.
 
@@ -40,13 +43,16 @@ def parse(data: bytes) -> Element:
     return root
 
 
-def _parse(data: bytes) -> Element:
+def _parse(data: bytes, mend: bool = True) -> Element:
     # Without `huge_tree`, libxml2 silently stops at a depth of 256. With it, it stops at 2,048 and says so.
     parser = etree.HTMLParser(
         encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True, collect_ids=False
     )
     root: Element | None = etree.fromstring(data, parser)
     if (error := parser.error_log.last_error) and error.type in _LIMITS:
+        if mend:  # Old pages open a <font> on every line, and close none.
+            del root
+            return _parse(_FORMATTING.sub(b"", data), mend=False)
         raise Reason.TOO_COMPLEX.error({"limit": "depth"})
     return etree.Element("html") if root is None else root
 

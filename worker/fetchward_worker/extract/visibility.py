@@ -9,11 +9,11 @@ from lxml import etree
 
 from fetchward_worker.extract import formulas, idioms, styles
 from fetchward_worker.extract.sheets import Sheet
-from fetchward_worker.extract.tree import BLOCKS, DISCARDED, Element, by_tag, discard, first, words
+from fetchward_worker.extract.tree import BLOCKS, DISCARDED, HEADINGS, Element, by_tag, discard, first, text_of, words
 
 # Never drawn, drawn as something other than their text, or a form's controls.
 _UNDRAWN = words("audio canvas datalist iframe noembed noframes object rp script select style svg template title video")
-_SOUGHT = _UNDRAWN | words("code dialog math noscript tfoot")
+_SOUGHT = _UNDRAWN | HEADINGS | words("code dialog font math noscript tfoot")
 _HEAD = words("base head link meta noscript") | {DISCARDED}
 # A hidden <body> is waiting for a script. HTML gives the others no content, but libxml2 puts what follows in them.
 _NEVER_HIDDEN = words("html body bgsound embed keygen source track wbr")
@@ -27,10 +27,14 @@ _SHOWN_AGAIN = re.compile(
     r":!?(?:block|flex|grid|inline|table|contents|visible|not-sr-only)|\bd-(?:sm|md|lg|x+l)-(?!none)|\bshow-for-[ml]"
 )
 # How widgets name the parts that a click opens.
-_PANEL = re.compile(r"accordion|collaps|(?<![a-z])tab(?:s|bed|pane|panel|content)?(?![a-z])|toggle|faq|spoiler")
+_PANEL = re.compile(
+    r"accordion|code-?group|collaps|(?<![a-z])tab(?:s|bed|pane|panel|content)?(?![a-z])|toggle|faq|spoiler"
+)
+_NEVER_OPENED = re.compile(r"sr-only|screen-reader|visually-?hidden")
 _CONTROLS = etree.XPath("/descendant::*/@aria-controls", smart_strings=False)
 # The tags at which a browser ends an element that lacks its end tag, where libxml2 may not.
 _ENDERS = {"p": BLOCKS, "li": words("li"), "dt": words("dt dd"), "dd": words("dt dd")}
+_ICON_NAME = 15  # Characters.
 _LITTLE_TEXT = 250  # Bytes.
 _FRAME_TEXT, _TITLE_TEXT = 2000, 60  # The most that a waiting page shows: with no <h1> in sight, and with one.
 _WHOLE_PAGE = 300  # Elements.
@@ -45,7 +49,7 @@ def prune(root: Element) -> None:
     sheet = Sheet(found["style"], root.iter("link"))
     _drop_undrawn(root, found)
 
-    page = _Page(root, sheet, {*found["dialog"], *found["noscript"]})
+    page = _Page(root, sheet, {*found["dialog"], *found["noscript"], *found["font"]})
     for element, classes in reversed(page.named):
         formulas.unwrap_formula(element, classes)
     hidden = {*page.hidden_by_markup(), *page.hidden_by_name(), *page.hidden_by_style()}
@@ -60,7 +64,7 @@ def prune(root: Element) -> None:
         idioms.rewrite_by_class(element, classes)
     for element, style in page.dressed:
         idioms.rewrite_by_style(element, style)
-    idioms.rewrite_by_tag(found["tfoot"] + found["code"])
+    idioms.rewrite_by_tag([each for tag in ("tfoot", "code", *sorted(HEADINGS)) for each in found[tag]])
     idioms.rewrite_by_role(root)
 
 
@@ -77,7 +81,7 @@ def _drop_undrawn(root: Element, found: dict[object, list[Element]]) -> None:
 class _Page:
     """The few elements of a page that may be hidden or need rewriting, found in one look at each."""
 
-    def __init__(self, root: Element, sheet: Sheet, inert: set[Element]) -> None:
+    def __init__(self, root: Element, sheet: Sheet, by_kind: set[Element]) -> None:
         self._root, self._sheet = root, sheet
         known, ids = _KNOWN_CLASSES | sheet.classes, sheet.ids
         plain = {""}  # Pages repeat their classes and styles, so each value is judged once.
@@ -87,7 +91,7 @@ class _Page:
         self.dressed: list[tuple[Element, str]] = []
         self._styled: list[tuple[Element, styles.Verdict]] = []
         for element in root.iter():
-            suspect = element.get(b"hidden") is not None or element in inert or (ids and element.get(b"id") in ids)
+            suspect = element.get(b"hidden") is not None or element in by_kind or (ids and element.get(b"id") in ids)
             if (classes := element.get(b"class", "")) not in plain:
                 if known.isdisjoint(names := classes.split()):
                     plain.add(classes)
@@ -118,12 +122,14 @@ class _Page:
             hidden = not _HIDING_CLASSES.isdisjoint(names) or (
                 not sheet.classes.isdisjoint(names) and any(sheet.hides(element, f".{name}") for name in names)
             )
-            if hidden and not _SHOWN_AGAIN.search(" ".join(names)):
+            if hidden and not _SHOWN_AGAIN.search(" ".join(names)) and not _names_an_icon(element):
                 yield element
         if sheet.ids:
             yield from (each for each in self.suspects if sheet.hides(each, f"#{each.get('id', '')}"))
 
     def hidden_by_style(self) -> Iterator[Element]:
+        fonts = (each for each in self.suspects if each.tag == "font" and styles.is_white(each.get("color", "")))
+        yield from filter(self._is_on_white, fonts)
         for element, verdict in self._styled:
             fades_in = element.get("data-w-id") is not None  # How Webflow marks it.
             if (verdict.removed and not fades_in) or (verdict.white and self._is_on_white(element)):
@@ -142,14 +148,28 @@ class _Page:
 
     def spares(self, element: Element) -> bool:
         """Whether a hidden element is a tab or a folded section, or not to be hidden at all."""
-        if element.tag not in BLOCKS or element.tag in _NEVER_HIDDEN:
-            return element.tag in _NEVER_HIDDEN
+        if element.tag in _NEVER_HIDDEN:
+            return True
+        if element.tag not in BLOCKS:
+            return element.get("role") is None and (name := element.get("id")) is not None and name in self._controlled
         if (role := element.get("role", "group")) not in ("region", "group", "presentation"):
             return role == "tabpanel"
+        if _NEVER_OPENED.search(element.get("class", "")) or styles.is_trick(element.get("style", "")):
+            return False
         parent = element.getparent()
-        around = parent.get("class", "") if parent is not None and parent.tag != "body" else ""
-        names = f"{element.get('class', '')[:200]} {element.get('data-testid', '')[:200]} {around[:200]}"
-        return bool(_PANEL.search(names.lower()) or ((name := element.get("id")) and name in self._controlled))
+        around = (
+            f"{parent.get('id', '')[:50]} {parent.get('class', '')[:200]}"
+            if parent is not None and parent.tag != "body"
+            else ""
+        )
+        names = f"{element.get('class', '')[:200]} {element.get('data-testid', '')[:200]} {around}"
+        if _PANEL.search(names.lower()):
+            return True
+        before = element.getprevious()
+        follows_switch = (
+            before is not None and before.get("aria-expanded") == "false" and not before.get("aria-haspopup")
+        )
+        return follows_switch or ((name := element.get("id")) is not None and name in self._controlled)
 
     @cached_property
     def _controlled(self) -> set[str]:
@@ -169,6 +189,17 @@ class _Page:
                     element.attrib.pop("alt", "")
                     for child in element:
                         child.tail = None
+
+
+def _names_an_icon(label: Element) -> bool:
+    """Whether a word or two for screen readers is all the text of a cell, and so says what an icon there shows."""
+    if len(label) or len(text := (label.text or "").strip()) > _ICON_NAME:
+        return False
+    cell = next((each for each in islice(label.iterancestors(), 2) if each.tag == "td"), None)
+    if cell is None or not _NEVER_OPENED.search(label.get("class", "")):
+        return False
+    parts = list(islice(cell.iter(), 8))
+    return 2 < len(parts) < 8 and text_of(cell).strip() == text
 
 
 def _stand_in(root: Element, hidden: list[Element]) -> Element | None:
