@@ -32,6 +32,7 @@ def main(pdf: bool, memory: int) -> NoReturn:
         sys.exit(f"fetchward cannot confine its parsers: {error}. Install libseccomp (libseccomp2 on Debian).")
     preload(pdf)
     gc.freeze()  # Keeps the pages that parsers share from being copied.
+    gc.set_threshold(50_000)  # A page makes many objects, and frees them without the collector.
     control, parsers, nursery = socket.socket(fileno=0), {}, os.getpid()
     while True:
         name, descriptors, _, _ = socket.recv_fds(control, 64, 1)
