@@ -1,16 +1,34 @@
 """Pages to extract, and what a reader of the Markdown then sees."""
 
+import sys
+from functools import cache
+
 from markdown_it import MarkdownIt
 
+from fetchward_worker.budget import Budget
 from fetchward_worker.extract import Extraction, extract
+from fetchward_worker.sandbox.parsers import Parsers
+from fetchward_worker.sandbox.protocol import Convert, Converted
+from fetchward_worker.settings import Settings
 
 URL = "https://orchard.example/guide/pruning.html"
+TYPE = "text/html; charset=utf-8"
 PROSE = "Apple trees are pruned in winter, when the sap is down, and plums in summer, so that their cuts heal fast. "
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
 
 def read(page: str, **options) -> Extraction:
-    return extract(page.encode(), "text/html; charset=utf-8", URL, **options)
+    """Every page also goes through a confined parser, where anything that Python imports late would fail."""
+    found = extract(page.encode(), TYPE, URL, **options)
+    if sys.platform == "linux":
+        task = Convert(TYPE, URL, options.get("raw", False), options.get("format", "markdown"), cut=False)
+        assert _parsers().ask(task, page.encode(), Converted, Budget(60))[1] == found.text
+    return found
+
+
+@cache
+def _parsers() -> Parsers:
+    return Parsers(Settings())
 
 
 def markdown(fragment: str, **options) -> str:

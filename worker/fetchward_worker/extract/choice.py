@@ -7,6 +7,7 @@ lost paragraph costs an agent more than a stray one.
 import re
 from collections import Counter
 from collections.abc import Iterator
+from heapq import nlargest
 from itertools import compress, islice, takewhile
 from operator import mul
 
@@ -140,7 +141,7 @@ class _Choice:
             if chance > _PROBABLE and block.size > PARAGRAPH and block.tag in ("p", "div"):
                 holder = block.group if block.end - block.start == 1 else block
                 prose[holder or block] += block.size - block.linked
-        parts = [top for top, _ in prose.most_common(1)]
+        parts = nlargest(1, prose, key=prose.__getitem__)
         if parts and parts[0].element.get("class"):
             parts = [box for box in self._survey.boxes if box.label == parts[0].label]
         if sum(prose[box] for box in parts) <= MOST * prose.total():
