@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from statistics import median
 
 import psutil
 
@@ -10,19 +11,22 @@ import chart
 from bench import HERE, cpu_seconds, family, median_ms, pss_mb, sampling, url
 from fetchward_worker import Fetcher
 
+ROUNDS = 3
 SMALL = url("html/4000")
 
 
 def _side_by_side(bench, delay, processes):
     urls = [url(f"page/{number}", number, delay) for number in range(max(bench.page_count, 1000))]
-    with bench.baseline(processes) as (worker, fetch_all):
-        fetch_all(urls[:100])
-        with sampling(lambda: pss_mb(worker), 3) as theirs:
-            their_rate = fetch_all(urls)
-    with bench.pool() as [worker]:
-        bench.fetch_all(urls[:100])
-        with sampling(lambda: pss_mb(worker), 1) as ours:
-            our_rate = bench.fetch_all(urls)
+    with bench.pool() as [worker], bench.baseline(processes) as (other, fetch_all):
+        sides = [(bench.fetch_all, worker, [], []), (fetch_all, other, [], [])]
+        for run, *_ in sides:
+            run(urls[:100])
+        for _ in range(ROUNDS):  # They take turns, so that the machine's moods fall on both alike.
+            for run, process, rates, sizes in sides:
+                with sampling(lambda process=process: pss_mb(process), 3) as samples:
+                    rates.append(run(urls))
+                sizes += [*samples, pss_mb(process)]
+    (our_rate, ours), (their_rate, theirs) = ((median(rates), sizes) for _, _, rates, sizes in sides)
     chart.record(f"Jobs a second, origins take {delay * 1000:.0f} ms", our_rate, their_rate)
     yield f"{our_rate:.0f} jobs/s against {their_rate:.1f} ({processes} processes): {our_rate / their_rate:.2f} times"
     yield f"{max(ours):.0f} MB against {max(theirs):.0f}: {max(ours) / max(theirs):.2f} of its memory"

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from fetchward_worker.budget import Budget
-from fetchward_worker.sandbox import parsers, protocol
+from fetchward_worker.sandbox import launcher, parsers, protocol
 from fetchward_worker.sandbox.parsers import Parsers, usable_cpus
 from fetchward_worker.settings import Settings, SettingsError
 from lab import article, eventually
@@ -59,7 +59,7 @@ def lender(monkeypatch):
 
 
 def running(lender):
-    return living_children(lender._nursery.pid)
+    return living_children(lender._nursery.process.pid)
 
 
 def test_a_parser_has_one_descriptor_no_environment_and_bounded_memory(lender):
@@ -76,10 +76,10 @@ def test_a_parser_has_one_descriptor_no_environment_and_bounded_memory(lender):
     [("Filter.load = lambda _: None", "could open a file, open a socket, signal"), ("del Filter.load", "no confined")],
 )
 def test_a_failure_to_confine_is_noticed(monkeypatch, sabotage, message):
-    start = parsers._START.replace(
-        "main({}", f"from fetchward_worker.sandbox.syscalls import Filter; {sabotage}; main({{}}"
+    start = launcher.START.replace(
+        "main()", f"from fetchward_worker.sandbox.syscalls import Filter; {sabotage}; main()"
     )
-    monkeypatch.setattr(parsers, "_START", start)
+    monkeypatch.setattr(launcher, "START", start)
     with closing(Parsers(Settings())) as lender, pytest.raises(SettingsError, match=message):
         lender.prove_confinement()
 
@@ -98,7 +98,7 @@ def test_an_ignored_sigchld_does_not_reach_the_nursery():
     try:
         with closing(Parsers(Settings())) as lender:
             convert(lender)
-            assert not int(status(lender._nursery.pid)["SigIgn"], 16) >> (signal.SIGCHLD - 1) & 1
+            assert not int(status(lender._nursery.process.pid)["SigIgn"], 16) >> (signal.SIGCHLD - 1) & 1
     finally:
         signal.signal(signal.SIGCHLD, before)
 
@@ -112,7 +112,7 @@ def test_without_linux_the_way_out_is_named(monkeypatch):
 @pytest.mark.parametrize("victim", ["parser", "nursery"])
 def test_what_dies_while_idle_is_replaced_without_a_failure(lender, victim):
     [pid] = running(lender)
-    os.kill(pid if victim == "parser" else lender._nursery.pid, signal.SIGKILL)
+    os.kill(pid if victim == "parser" else lender._nursery.process.pid, signal.SIGKILL)
     eventually(lambda: not is_alive(pid))
     assert convert(lender) == "A line."
 
@@ -172,7 +172,7 @@ def test_a_parsers_reply_is_distrusted(lender, monkeypatch, reply):
         with theirs:
             theirs.sendall(protocol.READY + data)
             theirs.shutdown(socket.SHUT_WR)
-            monkeypatch.setattr(lender, "_lend", lambda host: parsers._Parser(b"impostor", ours, host))
+            monkeypatch.setattr(lender, "_lend", lambda host: parsers._Parser(-1, ours, host))
             return convert(lender)
 
     assert answer(frame(GOOD, b"sound")) == "sound"

@@ -2,14 +2,19 @@
 
 import os
 import sys
+from importlib.util import find_spec
 
 from fetchward_worker.extras import extra_for, missing_extra
+from fetchward_worker.sandbox.launcher import start_early
 
 
 def main() -> None:
     for name, mode in [("stdin", "r"), ("stdout", "w"), ("stderr", "w")]:
         if getattr(sys, name) is None:  # It is closed, and the next socket would take its number.
             setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115, PTH123
+    has_redis = os.environ.get("FETCHWARD_REDIS_URL") or any(word.startswith("--redis") for word in sys.argv)
+    if sys.platform == "linux" and sys.argv[1:2] in (["get"], ["extract"]) and not has_redis and find_spec("lxml"):
+        start_early()
     try:
         from fetchward_worker.cli import cli
 

@@ -1,7 +1,7 @@
 """The process that forks parsers. It starts from nothing, so a parser inherits no secret, and never sees a page.
 
-Its standard input is a socket from the worker. A message with a descriptor starts a parser on that descriptor,
-and the same message without one kills it. When the worker is gone the nursery ends, and its parsers with it.
+Its standard input is a socket from the worker. An order with a descriptor starts a parser on that descriptor,
+and the parser's name alone kills it. When the worker is gone the nursery ends, and its parsers with it.
 """
 
 import ctypes.util
@@ -21,7 +21,7 @@ _PR_SET_PDEATHSIG = 1
 _prctl = ctypes.CDLL(None).prctl
 
 
-def main(pdf: bool, memory: int) -> NoReturn:
+def main() -> NoReturn:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # A supervisor may signal every process while the worker drains.
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # If it were ignored, a dead parser's pid could pass to another.
     # pyseccomp would run ldconfig to find its library, which is slow, and which a worker's profile does not allow.
@@ -30,15 +30,20 @@ def main(pdf: bool, memory: int) -> NoReturn:
         confinement = Filter("parser")
     except (OSError, RuntimeError) as error:
         sys.exit(f"fetchward cannot confine its parsers: {error}. Install libseccomp (libseccomp2 on Debian).")
-    preload(pdf)
-    gc.freeze()  # Keeps the pages that parsers share from being copied.
+    preload(pdf=False)
     gc.set_threshold(50_000)  # A page makes many objects, and frees them without the collector.
-    control, parsers, nursery = socket.socket(fileno=0), {}, os.getpid()
+    control, nursery = socket.socket(fileno=0), os.getpid()
+    parsers: dict[int, int] = {}
     while True:
-        name, descriptors, _, _ = socket.recv_fds(control, 64, 1)
-        if not name:
+        order, descriptors, _, _ = socket.recv_fds(control, 64, 1)
+        if not order:
             os._exit(0)
+        name, *settings = map(int, order.split())
         if descriptors:
+            pdf, memory = settings
+            if pdf and not parsers:
+                preload(pdf=True)
+            gc.freeze()  # Keeps the pages that parsers share from being copied.
             parsers[name] = os.fork() or _become_parser(descriptors[0], nursery, confinement, memory)
             os.close(descriptors[0])
         elif pid := parsers.pop(name, None):  # It has not been reaped, so the number is still its own.

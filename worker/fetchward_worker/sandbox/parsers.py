@@ -5,7 +5,6 @@ import math
 import os
 import select
 import socket
-import subprocess
 import sys
 import threading
 from collections.abc import Callable
@@ -18,15 +17,15 @@ import msgspec
 from fetchward_policy import FetchError, Reason
 from fetchward_worker.budget import Budget, Gate
 from fetchward_worker.sandbox import protocol
+from fetchward_worker.sandbox.launcher import socket_pair, take_nursery
 from fetchward_worker.settings import Settings, SettingsError
 
 R = TypeVar("R", protocol.Converted, protocol.Allowed, protocol.Probed)
 
 # An exploited parser could see or alter the pages that follow, so it serves only so many, and so many bytes.
-_MAX_PAGES, _MAX_BYTES = 128, 32 * 2**20
-_LARGE_PAGE = 2**20  # The heap that such a page leaves behind is worth more than the fork that replaces it.
+_MAX_PAGES, _MAX_BYTES = 128, 64 * 2**20
+_LARGE_PAGE = 2 * 2**20  # The heap that such a page leaves behind is worth more than the fork that replaces it.
 _REPLIES: msgspec.json.Decoder[protocol.Reply] = msgspec.json.Decoder(protocol.Reply)
-_START = "import sys; sys.path[:] = sys.argv[1:]; from fetchward_worker.sandbox.nursery import main; main({}, {})"
 _NOT_LINUX = (
     "fetching needs Linux, whose seccomp confines the parser. On this system run the pool in Docker "
     "(scripts/compose-up), and use it through FETCHWARD_REDIS_URL."
@@ -37,15 +36,14 @@ class Parsers:
     def __init__(self, settings: Settings) -> None:
         require_linux()
         size = max(settings.max_bytes, 8 * 2**20)
-        self._max_reply = 4 * size
-        self._command = [sys.executable, "-I", "-S", "-c", _START.format(settings.pdf, 128 * size), *sys.path]
+        self._pdf, self._max_reply, self._memory = settings.pdf, 4 * size, 128 * size
         self._width = usable_cpus() + 1  # One more, to work while another's reply is on its way.
         self._gate = Gate(self._width)
         self._idle: list[_Parser] = []  # The last used is last.
         self._names = itertools.count()
         self._lock = threading.Lock()
         self._closed = False
-        self._start_nursery()
+        self._nursery = take_nursery()
         self._idle.append(self._spawn(None))
 
     def ask(
@@ -86,7 +84,7 @@ class Parsers:
     def close(self) -> None:
         with self._lock:
             self._closed = True
-            self._stop_nursery()
+            self._nursery.close()
             for parser in self._idle:
                 parser.socket.close()
             self._idle.clear()
@@ -115,35 +113,23 @@ class Parsers:
                 self._kill(spare)
 
     def _spawn(self, host: str | None) -> "_Parser":
-        name, (ours, theirs) = b"%d" % next(self._names), _socket_pair(socket.SOCK_STREAM)
+        name, (ours, theirs) = next(self._names), socket_pair(socket.SOCK_STREAM)
         with theirs:
             try:
-                socket.send_fds(self._control, [name], [theirs.fileno()])
+                self._nursery.spawn(name, self._pdf, self._memory, theirs)
             except ConnectionError:
-                self._stop_nursery()
-                self._start_nursery()
-                socket.send_fds(self._control, [name], [theirs.fileno()])
+                self._nursery.close()
+                self._nursery = take_nursery()
+                self._nursery.spawn(name, self._pdf, self._memory, theirs)
         return _Parser(name, ours, host)
 
     def _kill(self, parser: "_Parser") -> None:
         parser.socket.close()
-        with suppress(OSError):  # If the nursery is gone, so is the parser.
-            self._control.send(parser.name)
-
-    def _start_nursery(self) -> None:
-        self._control, theirs = _socket_pair(socket.SOCK_SEQPACKET)
-        with theirs:  # A group of its own keeps Ctrl-C from it.
-            end = theirs.fileno()
-            self._nursery = subprocess.Popen(self._command, stdin=end, stdout=end, env={}, process_group=0)
-
-    def _stop_nursery(self) -> None:
-        self._control.close()
-        self._nursery.kill()
-        self._nursery.wait()
+        self._nursery.kill(parser.name)
 
 
 class _Parser:
-    def __init__(self, name: bytes, connection: socket.socket, host: str | None) -> None:
+    def __init__(self, name: int, connection: socket.socket, host: str | None) -> None:
         self.name, self.socket = name, connection
         self.host = host  # The private host that it alone serves, or None for public pages.
         self.is_confined = False
@@ -181,12 +167,6 @@ class _Parser:
                 if not (moved := move(rest)):
                     raise ConnectionResetError
                 rest = rest[moved:]
-
-
-def _socket_pair(kind: socket.SocketKind) -> tuple[socket.socket, socket.socket]:
-    ours, theirs = socket.socketpair(type=kind)
-    theirs.setblocking(True)  # Whatever default timeout this process has, as Celery sets one while it stops.
-    return ours, theirs
 
 
 def require_linux() -> None:
