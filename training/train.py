@@ -37,7 +37,7 @@ from fetchward_worker.extract.visibility import prune
 FOLDS = 5
 INNER_FOLDS = 3
 MIN_SITES = 8  # A name that fewer sites use describes those sites, and is left out.
-FIRST_TREES, SECOND_TREES, DEPTH = 12, 32, 7
+FIRST_TREES, SECOND_TREES, DEPTH = 24, 64, 7
 
 
 @dataclass(eq=False)

@@ -3,9 +3,10 @@
 import ctypes
 import gc
 import logging
+import os
 import resource
 import warnings
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any
 
 import prometheus_client
@@ -74,6 +75,8 @@ def _make_room() -> None:
     mallopt = getattr(ctypes.CDLL(None), "mallopt", lambda *_: None)
     mallopt(_M_ARENA_MAX, 2)
     mallopt(_M_MMAP_THRESHOLD, 2**18)
+    with suppress(OSError):  # A thread that wakes then waits its turn, and parsers are interrupted less.
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 
 
 def _confine() -> None:
