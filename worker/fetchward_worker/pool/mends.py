@@ -54,6 +54,7 @@ def run_worker(app: Celery, name: str, concurrency: int, intake: Intake) -> int:
         requires = (consumer.Tasks,)
 
         def start(self, parent: Any) -> None:
+            parent.event_dispatcher.buffer_limit = 1000
             parent.timer.call_repeatedly(_EVENTS_EVERY, parent._flush_events)
             intake.start(lambda job: parent.strategies[wire.TASK](_message(job), None, _ignore, _ignore, ()))
 

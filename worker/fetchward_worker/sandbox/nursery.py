@@ -17,8 +17,8 @@ from fetchward_worker.extract import preload
 from fetchward_worker.sandbox import parser
 from fetchward_worker.sandbox.syscalls import Filter
 
-_PR_SET_PDEATHSIG = 1
-_prctl = ctypes.CDLL(None).prctl
+_PR_SET_PDEATHSIG, _M_TOP_PAD = 1, -2
+_libc = ctypes.CDLL(None)
 
 
 def main() -> NoReturn:
@@ -32,6 +32,7 @@ def main() -> NoReturn:
         sys.exit(f"fetchward cannot confine its parsers: {error}. Install libseccomp (libseccomp2 on Debian).")
     preload(pdf=False)
     gc.set_threshold(50_000)  # A page makes many objects, and frees them without the collector.
+    getattr(_libc, "mallopt", lambda *_: None)(_M_TOP_PAD, 2**23)  # Or each page would fault its heap in anew.
     control, nursery = socket.socket(fileno=0), os.getpid()
     parsers: dict[int, int] = {}
     while True:
@@ -53,7 +54,7 @@ def main() -> NoReturn:
 
 def _become_parser(descriptor: int, nursery: int, confinement: Filter, memory: int) -> NoReturn:
     try:
-        if _prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL)) == 0 and os.getppid() == nursery:
+        if _libc.prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL)) == 0 and os.getppid() == nursery:
             os.closerange(0, descriptor)  # Standard error too, or a page could write to the log.
             os.closerange(descriptor + 1, descriptor + 1024)
             for limit, most in [(resource.RLIMIT_AS, memory), (resource.RLIMIT_CORE, 0)]:
