@@ -36,6 +36,14 @@ redis_option = click.option(
     help="The pool's Redis.  [default: $FETCHWARD_REDIS_URL]",
 )
 unused_redis_option = click.option("--redis", hidden=True, expose_value=False)  # So that one alias suits all commands.
+concurrency_option = click.option(
+    "--concurrency",
+    type=click.IntRange(1, 2000),
+    default=100,
+    show_default=True,
+    metavar="N",
+    help="Fetches in flight in a worker.",
+)
 raw_option = click.option("--raw", is_flag=True, help="The whole page instead of its main content.")
 format_option = click.option(
     "--format", type=click.Choice(get_args(Format)), default="markdown", show_default=True, help="For HTML pages."

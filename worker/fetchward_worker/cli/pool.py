@@ -8,20 +8,13 @@ from pathlib import Path
 
 import click
 
-from fetchward_worker.cli.options import config_option, redis_option, required
+from fetchward_worker.cli.options import concurrency_option, config_option, redis_option, required
 from fetchward_worker.cli.terminal import say
 from fetchward_worker.settings import load
 
 
 @click.command()
-@click.option(
-    "--concurrency",
-    type=click.IntRange(1, 2000),
-    default=100,
-    show_default=True,
-    metavar="N",
-    help="Fetches in flight.",
-)
+@concurrency_option
 @click.option(
     "--metrics-port", type=click.IntRange(1, 65535), metavar="N", help="Serve Prometheus metrics on this port."
 )

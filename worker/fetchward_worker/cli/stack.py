@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from fetchward_worker.cli.options import config_option, redis_option, required
+from fetchward_worker.cli.options import concurrency_option, config_option, redis_option, required
 from fetchward_worker.cli.terminal import say
 from fetchward_worker.settings import load
 from fetchward_worker.stack.logins import FLOWER_PASSWORD, FLOWER_USER, REDIS_PASSWORDS, password
@@ -14,14 +14,7 @@ _PORT = click.IntRange(1, 65535)
 
 @click.command()
 @click.option("--workers", type=click.IntRange(1, 256), default=1, show_default=True, metavar="N", help="Processes.")
-@click.option(
-    "--concurrency",
-    type=click.IntRange(1, 2000),
-    default=100,
-    show_default=True,
-    metavar="N",
-    help="Fetches in flight in each.",
-)
+@concurrency_option
 @click.option("--redis-port", type=_PORT, metavar="N", help="On loopback.  [default: any]")
 @click.option("--flower-port", type=_PORT, metavar="N", help="On loopback.  [default: any]")
 @config_option
