@@ -25,14 +25,14 @@ from labels import label, words
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
-from fetchward_worker.extract import classifier
-from fetchward_worker.extract.features import FADE, Survey, name_tokens
-from fetchward_worker.extract.forest import Features, Forest
-from fetchward_worker.extract.landmarks import drop_furniture
-from fetchward_worker.extract.metadata import read_metadata
-from fetchward_worker.extract.outline import Box, outline
-from fetchward_worker.extract.tree import parse
-from fetchward_worker.extract.visibility import prune
+from fetchward_worker.extract.html.clean.visibility import prune
+from fetchward_worker.extract.html.locate import classifier
+from fetchward_worker.extract.html.locate.boxes import Box, outline
+from fetchward_worker.extract.html.locate.features import FADE, Survey, name_tokens
+from fetchward_worker.extract.html.locate.forest import Features, Forest
+from fetchward_worker.extract.html.locate.landmarks import drop_furniture
+from fetchward_worker.extract.html.metadata import read_metadata
+from fetchward_worker.extract.html.tree import parse
 
 FOLDS = 5
 INNER_FOLDS = 3

@@ -7,14 +7,14 @@ from fetchward.page import Page
 from fetchward_policy import ErrorCode, FetchError
 
 if TYPE_CHECKING:
-    from fetchward.asynchronous import AsyncClient, AsyncJob
-    from fetchward.blocking import Client, Job
+    from fetchward.async_client import AsyncClient, AsyncJob
+    from fetchward.client import Client, Job
 
 __version__ = "0.1.0"
 __all__ = ["AsyncClient", "AsyncJob", "Client", "ErrorCode", "FetchError", "Job", "Page"]
 
 # Importing redis takes a tenth of a second, which embedded use need not pay.
-_HOMES = {"AsyncClient": "asynchronous", "AsyncJob": "asynchronous", "Client": "blocking", "Job": "blocking"}
+_HOMES = {"AsyncClient": "async_client", "AsyncJob": "async_client", "Client": "client", "Job": "client"}
 
 if not TYPE_CHECKING:
 

@@ -5,9 +5,9 @@ import threading
 from collections.abc import Collection, Coroutine, Iterable
 from typing import Any, Protocol, TypeVar, Unpack, overload
 
-from fetchward.known import KnownUrls
+from fetchward.known_urls import KnownUrls
+from fetchward.options import MAX_CHARS, MAX_TIMEOUT, Format, Options, Request
 from fetchward.page import Page
-from fetchward.request import MAX_CHARS, MAX_TIMEOUT, Format, Options, Request
 from fetchward_policy import FetchError, Reason
 
 __all__ = ["WebFetch", "web_fetch_tool"]

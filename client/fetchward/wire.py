@@ -8,8 +8,8 @@ import re
 from base64 import b64encode
 from dataclasses import fields
 
+from fetchward.options import Request
 from fetchward.page import Outcome, Page
-from fetchward.request import Request
 from fetchward_policy import ErrorCode, FetchError
 
 VERSION = 1

@@ -4,7 +4,7 @@ from fetchward_policy.addresses import Address, Network, is_blocked_address
 from fetchward_policy.admission import MAX_URL, AdmittedUrl, Exemption, Permit, Policy, parse_url
 from fetchward_policy.errors import ErrorCode, FetchError, Reason
 from fetchward_policy.hosts import canonical_host, is_host_allowed
-from fetchward_policy.routes import Route, media_type, route_for
+from fetchward_policy.media_types import Route, media_type, route_for
 
 __all__ = [
     "MAX_URL",

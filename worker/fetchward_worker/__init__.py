@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 from fetchward_worker.extras import missing_extra
 
 if TYPE_CHECKING:
-    from fetchward_worker.embedded import Fetcher
+    from fetchward_worker.fetcher import Fetcher
     from fetchward_worker.settings import SettingsError
 
 __all__ = ["Fetcher", "SettingsError"]
 
 # A parser process imports this package too, and must not get libcurl with it.
-_HOMES = {"Fetcher": "embedded", "SettingsError": "settings"}
+_HOMES = {"Fetcher": "fetcher", "SettingsError": "settings"}
 
 if not TYPE_CHECKING:
 

@@ -1,106 +1,94 @@
-"""The pipeline: one job, from its URL to its text. Embedded use and the pool both run it."""
+"""The pipeline inside the caller's process, with no Redis. The parser is confined, and the caller is left alone."""
 
+import os
 import threading
-import time
+from collections.abc import Generator, Iterable
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from typing import Self, Unpack
 
-from fetchward.request import Request
-from fetchward_policy import AdmittedUrl, Reason, Route, media_type, route_for
-from fetchward_worker.budget import Budget
-from fetchward_worker.document import Document, Provenance
-from fetchward_worker.net.head import Head
-from fetchward_worker.net.hop import Response
-from fetchward_worker.net.reception import Want
-from fetchward_worker.net.robots import Robots
-from fetchward_worker.net.visit import Manners, Visit, Web
-from fetchward_worker.sandbox import protocol
-from fetchward_worker.sandbox.parsers import Parsers
-from fetchward_worker.settings import Settings
+from fetchward.options import Options, Request, several
+from fetchward.page import Outcome, Page
+from fetchward_policy import FetchError, Reason
+from fetchward_worker.net.redirects import Manners
+from fetchward_worker.pipeline.pipeline import Pipeline
+from fetchward_worker.settings import load
 
-_ACCEPT_HTML = "text/html, application/xhtml+xml, text/*;q=0.8, application/json;q=0.8, */*;q=0.1"
-_ACCEPT_MARKDOWN = (
-    "text/markdown, text/html;q=0.9, application/xhtml+xml;q=0.9, text/*;q=0.8, application/json;q=0.8, */*;q=0.1"
-)
-_USUAL_LIFETIME = 60  # Seconds, for HTML and PDF whose origin gives none. Data may change at any moment.
+_THREADS = 32
 
 
-class Pipeline:
-    """Thread-safe."""
+class Fetcher:
+    """Fetches like `Client`, in this process. Thread-safe. `config` is a settings file's path."""
 
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
-        self.parsers = Parsers(settings)  # First, so that they start up while the network is busy.
-        self.web = Web(settings)
-        self._vet = Robots(self._robots_allow).vet if settings.robots else None
+    def __init__(self, config: str | os.PathLike[str] | None = None) -> None:
+        self._settings = load(config)
+        # By process. After a fork, a child that used its parent's parsers and connections would get others' pages.
+        self._pipelines = {os.getpid(): Pipeline(self._settings)}
+        self._closed = False
 
-    def budget(self, request: Request, cancelled: threading.Event) -> Budget:
-        seconds = request.timeout or self.settings.timeout
-        if request.deadline is not None:
-            seconds = min(seconds, request.deadline - time.time())
-        if seconds <= 0:
-            raise Reason.LATE.error()
-        return Budget(seconds, cancelled)
+    def fetch(self, url: str, **options: Unpack[Options]) -> Page:
+        """The page at a URL. Raises `FetchError`."""
+        return self.fetch_until(threading.Event(), url, **options)
 
-    def load(self, request: Request, budget: Budget, manners: Manners) -> Document:
-        wants_markdown = request.format == "markdown" and not request.raw
-        want = Want(_ACCEPT_MARKDOWN if wants_markdown else _ACCEPT_HTML, self.settings.max_bytes, self._route)
-        visit = Visit(self.web, want, request.allow_hosts, budget, manners, self._vet)
+    def fetch_until(self, cancelled: threading.Event, /, url: str, **options: Unpack[Options]) -> Page:
+        """`fetch`, which another thread can end within two seconds by setting `cancelled`."""
+        request = Request.checked(url, options)
+        try:
+            pipeline = self._pipeline
+            with pipeline.budget(request, cancelled) as budget:
+                return pipeline.load(request, budget, Manners()).window(request.start, pipeline.window_size(request))
+        except (OSError, RuntimeError) as error:  # Out of descriptors or threads, or closed meanwhile.
+            raise (Reason.CANCELLED if self._closed else Reason.INTERNAL).error({"cause": str(error)}) from error
 
-        response = visit.open(request.url)
-        converted, text = self._convert(response, request, budget)
-        while converted.refresh is not None:
-            response = visit.follow(response, converted.refresh)
-            converted, text = self._convert(response, request, budget)
+    def fetch_many(self, urls: Iterable[str], **options: Unpack[Options]) -> Generator[tuple[str, Outcome], None, None]:
+        """Each URL with its `Page` or `FetchError`, as it ends. At most `host_concurrency` start at one host."""
+        cancelled = threading.Event()
+        running: dict[Future[Page], tuple[str, str | None]] = {}
 
-        provenance = Provenance(
-            url=response.url.href,
-            redirects=tuple(url for url, _ in visit.left_behind),
-            status=response.head.status,
-            content_type=media_type(response.head.get("content-type")) or "",
-            extraction=converted.mode,
-            title=converted.title,
-            total_chars=len(text),
-            cut=response.cut,
-        )
-        return Document(provenance, text, _lifetime(response.head, [head for _, head in visit.left_behind]))
+        def harvest(timeout: float | None) -> Generator[tuple[str, Outcome], None, None]:
+            for future in wait(running, timeout, FIRST_COMPLETED).done:
+                error = future.exception()
+                yield running.pop(future)[0], error if isinstance(error, FetchError) else future.result()
 
-    def window_size(self, request: Request) -> int:
-        return request.max_chars or self.settings.max_chars
+        def is_crowded(host: str | None) -> bool:
+            at_host = sum(other == host for _, other in running.values())
+            return len(running) >= _THREADS or at_host >= self._settings.host_concurrency
+
+        with ThreadPoolExecutor(_THREADS) as threads:
+            try:
+                for url in several(urls):
+                    host = self._host(url)
+                    while is_crowded(host):
+                        yield from harvest(None)
+                    running[threads.submit(self.fetch_until, cancelled, url, **options)] = url, host
+                    yield from harvest(0)
+                while running:
+                    yield from harvest(None)
+            finally:
+                cancelled.set()
 
     def close(self) -> None:
-        self.parsers.close()
-        self.web.close()
+        self._closed = True
+        if pipeline := self._pipelines.pop(os.getpid(), None):
+            pipeline.close()
 
-    def _route(self, content_type: str) -> Route:
-        if not content_type:
-            raise Reason.NO_TYPE.error()
-        route, name = route_for(content_type), media_type(content_type) or "of a malformed type"
-        if route is None:
-            raise Reason.TYPE.error(type=name)
-        if route is Route.PDF and not self.settings.pdf:
-            raise Reason.PDF_OFF.error(type=name)
-        return route
+    @property
+    def _pipeline(self) -> Pipeline:
+        if self._closed:
+            raise Reason.CANCELLED.error()
+        if (pipeline := self._pipelines.get(os.getpid())) is None:
+            new = Pipeline(self._settings)
+            if (pipeline := self._pipelines.setdefault(os.getpid(), new)) is not new:  # Another thread was quicker.
+                new.close()
+        return pipeline
 
-    def _convert(self, response: Response, request: Request, budget: Budget) -> tuple[protocol.Converted, str]:
-        if not response.head.has_content:
-            raise response.head.failure()
-        content_type = response.head.get("content-type")[:1000]
-        task = protocol.Convert(content_type, response.url.href, request.raw, request.format, response.cut)
-        with budget.phase("parse"):
-            return self.parsers.ask(task, response.body, protocol.Converted, budget, _private_host(response))
-
-    def _robots_allow(self, rules: Response, url: AdmittedUrl, budget: Budget) -> bool:
-        task = protocol.AskRobots(url.href, self.settings.user_agent)
-        return self.parsers.ask(task, rules.body, protocol.Allowed, budget, _private_host(rules))[0].allowed
-
-
-def _private_host(response: Response) -> str | None:
-    return response.url.host if response.private else None
-
-
-def _lifetime(final: Head, redirects: list[Head]) -> float | None:
-    """The strictest hop decides."""
-    if not all(head.may_be_stored for head in [*redirects, final]):
+    def _host(self, url: object) -> str | None:
+        with suppress(FetchError):  # The fetch itself reports it.
+            return self._pipeline.web.policy.admit(Request.checked(url, {}).url).host
         return None
-    usual = _USUAL_LIFETIME if route_for(final.get("content-type")) in (Route.HTML, Route.PDF) else 0
-    lifetimes = [usual if (stated := final.lifetime) is None else stated, *(head.lifetime for head in redirects)]
-    return min(seconds for seconds in lifetimes if seconds is not None)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

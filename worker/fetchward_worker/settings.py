@@ -17,7 +17,7 @@ import msgspec
 from msgspec import Meta
 
 from fetchward import __version__, wire
-from fetchward.request import MAX_CHARS, MAX_TIMEOUT
+from fetchward.options import MAX_CHARS, MAX_TIMEOUT
 from fetchward_policy import Address, Exemption, Policy, canonical_host
 from fetchward_worker.extras import missing_extra
 

@@ -9,11 +9,14 @@ from fetchward_worker.cli.doctor import doctor
 from fetchward_worker.cli.explain import explain
 from fetchward_worker.cli.extract import extract
 from fetchward_worker.cli.firewall import firewall
+from fetchward_worker.cli.flower import flower
 from fetchward_worker.cli.get import get
 from fetchward_worker.cli.mcp import mcp
-from fetchward_worker.cli.pool import status, worker
-from fetchward_worker.cli.stack import flower, redis, up
+from fetchward_worker.cli.redis import redis
+from fetchward_worker.cli.status import status
 from fetchward_worker.cli.terminal import Failure
+from fetchward_worker.cli.up import up
+from fetchward_worker.cli.worker import worker
 from fetchward_worker.settings import SettingsError
 
 

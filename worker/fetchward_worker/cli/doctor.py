@@ -15,7 +15,7 @@ from fetchward_worker.settings import load
 def doctor(config: Path | None) -> None:
     """Prove this installation, offline: a fetch, a refusal, and the parser's confinement."""
     load(config)
-    from fetchward_worker.checkup import checkup
+    from fetchward_worker.deploy.doctor import checkup
 
     say("ok      the settings are valid")
     findings = checkup()

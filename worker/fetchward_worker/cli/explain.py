@@ -7,9 +7,9 @@ from pathlib import Path
 import click
 
 from fetchward_policy import FetchError, Reason
-from fetchward_worker.budget import Budget
 from fetchward_worker.cli.options import config_option, unused_redis_option
 from fetchward_worker.cli.terminal import say
+from fetchward_worker.deadline import Budget
 from fetchward_worker.settings import Settings, load
 
 # Admission's checks in their order, each with the reasons for which it refuses.

@@ -8,9 +8,9 @@ from typing import BinaryIO
 import click
 
 from fetchward_policy import FetchError, Reason, parse_url
-from fetchward_worker.budget import Budget
 from fetchward_worker.cli.options import config_option, format_option, raw_option, unused_redis_option
 from fetchward_worker.cli.terminal import say
+from fetchward_worker.deadline import Budget
 from fetchward_worker.settings import load
 
 
@@ -29,7 +29,7 @@ def extract(file: BinaryIO, url: str | None, raw: bool, format: str, config: Pat
     from msgspec.structs import replace
 
     from fetchward_worker.sandbox import protocol
-    from fetchward_worker.sandbox.parsers import Parsers
+    from fetchward_worker.sandbox.parser_pool import Parsers
 
     try:
         base = parse_url(url).href if url else ""

@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import click
 
 from fetchward import FetchError, wire
+from fetchward.options import Request
 from fetchward.page import Outcome
-from fetchward.request import Request
 from fetchward_worker.cli.options import config_option, format_option, raw_option, redis_option
 from fetchward_worker.cli.terminal import Failure, say
 from fetchward_worker.settings import load

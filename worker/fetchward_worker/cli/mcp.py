@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from fetchward import FetchError
-from fetchward.request import Request
+from fetchward.options import Request
 from fetchward_worker.cli.options import config_option, redis_option
 from fetchward_worker.settings import load
 
@@ -30,7 +30,7 @@ def mcp(allow_hosts: tuple[str, ...], config: Path | None, redis_url: str | None
     load(config)
     import asyncio
 
-    from fetchward_worker.mcp_server import serve
+    from fetchward_worker.servers.mcp import serve
 
     # The SDK reads standard input in a thread that nothing interrupts, so a KeyboardInterrupt would hang.
     signal.signal(signal.SIGINT, signal.SIG_DFL)

@@ -5,7 +5,9 @@ from typing import get_args
 
 import click
 
-from fetchward.request import Format
+from fetchward.options import Format
+
+PORT = click.IntRange(1, 65535)
 
 
 def _checked_redis_url(_context: click.Context, _parameter: click.Parameter, url: str | None) -> str | None:

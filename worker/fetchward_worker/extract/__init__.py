@@ -4,7 +4,7 @@ from importlib import import_module
 
 from fetchward_policy import Reason, Route, media_type, route_for
 from fetchward_worker.extract.decoding import decode, load_codecs
-from fetchward_worker.extract.pages import read_page
+from fetchward_worker.extract.html.page import read_page
 from fetchward_worker.extract.result import Extraction
 
 __all__ = ["Extraction", "extract", "preload"]
@@ -18,7 +18,7 @@ def extract(
     if route is None:
         raise Reason.TYPE.error(type=media_type(content_type) or "of an unknown type")
     if route is Route.PDF:
-        from fetchward_worker.extract.pdf import read_pdf  # An optional extra.
+        from fetchward_worker.extract.documents.pdf import read_pdf  # An optional extra.
 
         return read_pdf(body)
     source = decode(body, content_type, url, route, cut=cut)
@@ -31,4 +31,4 @@ def preload(pdf: bool) -> None:
     import_module("fetchward_worker.extract.robots")
     extract(b"<p>This loads the classifier.", "text/html", "https://example.com/")
     if pdf:
-        import_module("fetchward_worker.extract.pdf")
+        import_module("fetchward_worker.extract.documents.pdf")

@@ -10,7 +10,7 @@ import pycares
 from pycares import errno
 
 from fetchward_policy import Address, AdmittedUrl, Reason
-from fetchward_worker.budget import Budget
+from fetchward_worker.deadline import Budget
 
 _FLAGS = pycares.ARES_FLAG_NOSEARCH | pycares.ARES_FLAG_NOALIASES | pycares.ARES_FLAG_EDNS
 _NO_SORTING = 1 << 7  # ARES_AI_NOSORT. To sort answers, c-ares would connect() a socket to each, blocked or not.

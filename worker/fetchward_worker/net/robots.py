@@ -7,10 +7,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from fetchward_policy import AdmittedUrl, FetchError, Reason, Route
-from fetchward_worker.budget import Budget, Gate
-from fetchward_worker.net.hop import Response
-from fetchward_worker.net.reception import Want
-from fetchward_worker.net.visit import Visit
+from fetchward_worker.deadline import Budget, Gate
+from fetchward_worker.net.redirects import Visit
+from fetchward_worker.net.transfer import Want
+from fetchward_worker.net.transport import Response
 
 _WANT = Want("text/plain, */*;q=0.1", 500 * 1024, lambda _: Route.FLAT)  # The least that RFC 9309 has us read.
 _KEPT_SECONDS, _KEPT_BYTES, _ENTRY_BYTES = 3600, 16 * 2**20, 4096

@@ -6,10 +6,10 @@ from pathlib import Path
 import msgspec
 
 from fetchward import __version__
+from fetchward.options import Request
 from fetchward.page import Page
-from fetchward.request import Request
 from fetchward_policy import AdmittedUrl, Policy
-from fetchward_worker.document import Document, Provenance
+from fetchward_worker.pipeline.document import Document, Provenance
 from fetchward_worker.settings import Settings
 
 PREFIX = "fetchward:cache:"

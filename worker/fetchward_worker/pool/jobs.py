@@ -13,8 +13,8 @@ from typing import Any
 import msgspec
 
 from fetchward import wire
+from fetchward.options import Request
 from fetchward.page import Outcome, Page
-from fetchward.request import Request
 from fetchward_policy import AdmittedUrl, FetchError, Policy, Reason
 
 _MAX_MESSAGE = 2**20

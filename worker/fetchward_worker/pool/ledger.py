@@ -12,7 +12,7 @@ import redis
 from fetchward import wire
 from fetchward.page import Outcome
 from fetchward_policy import FetchError
-from fetchward_worker.document import Document
+from fetchward_worker.pipeline.document import Document
 from fetchward_worker.pool import cache
 from fetchward_worker.pool.jobs import Job, Verdict
 from fetchward_worker.settings import Settings, SettingsError

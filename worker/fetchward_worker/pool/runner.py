@@ -9,13 +9,13 @@ from typing import TypeVar
 
 from redis import RedisError
 
+from fetchward.options import Request
 from fetchward.page import Outcome, Page
-from fetchward.request import Request
 from fetchward_policy import FetchError, Reason
-from fetchward_worker.budget import Budget
-from fetchward_worker.document import Document
-from fetchward_worker.fetcher import Pipeline
-from fetchward_worker.net.visit import Manners
+from fetchward_worker.deadline import Budget
+from fetchward_worker.net.redirects import Manners
+from fetchward_worker.pipeline.document import Document
+from fetchward_worker.pipeline.pipeline import Pipeline
 from fetchward_worker.pool import cache, report
 from fetchward_worker.pool.jobs import Job, Verdict
 from fetchward_worker.pool.ledger import Ledger

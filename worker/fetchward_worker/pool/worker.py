@@ -13,14 +13,14 @@ import prometheus_client
 
 from fetchward import wire
 from fetchward_policy import FetchError
-from fetchward_worker.fetcher import Pipeline
+from fetchward_worker.pipeline.pipeline import Pipeline
 from fetchward_worker.pool import cache, mends, report
 from fetchward_worker.pool.app import celery_app
 from fetchward_worker.pool.intake import Intake
 from fetchward_worker.pool.ledger import Ledger
 from fetchward_worker.pool.runner import Runner
-from fetchward_worker.sandbox.parsers import require_linux
-from fetchward_worker.sandbox.syscalls import Filter
+from fetchward_worker.sandbox.parser_pool import require_linux
+from fetchward_worker.sandbox.seccomp import Filter
 from fetchward_worker.settings import Settings, SettingsError
 
 _M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8

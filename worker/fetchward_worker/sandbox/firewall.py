@@ -11,8 +11,8 @@ from redis.connection import parse_url
 
 from fetchward_policy import Address, Policy
 from fetchward_policy.addresses import BLOCKS, ISATAP_MARK, ISATAP_MASK, NAT64
-from fetchward_worker.budget import Budget
-from fetchward_worker.net.handles import Proxy
+from fetchward_worker.deadline import Budget
+from fetchward_worker.net.connections import Proxy
 from fetchward_worker.net.resolver import Resolver
 from fetchward_worker.settings import Settings, SettingsError, endpoint
 

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from contextlib import suppress
 
-START = "import sys; sys.path[:] = sys.argv[1:]; from fetchward_worker.sandbox.nursery import main; main()"
+START = "import sys; sys.path[:] = sys.argv[1:]; from fetchward_worker.sandbox.confined.fork_server import main; main()"
 _early: list["Nursery"] = []
 
 

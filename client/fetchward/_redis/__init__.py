@@ -1,0 +1,1 @@
+"""How both clients talk to Redis. Private."""

@@ -1,0 +1,114 @@
+"""The client for threads. A waiting call blocks on an inbox and a connection of its own."""
+
+import time
+from collections.abc import Generator, Iterable
+from contextlib import suppress
+from typing import Any, Self, Unpack, cast
+
+import redis
+
+from fetchward._redis.calls import Batch, Call, Result, listen_command, wake_ups
+from fetchward._redis.session import (
+    CONNECTION,
+    Listen,
+    Send,
+    Session,
+    Sleep,
+    Status,
+    Steps,
+    T,
+    Ticket,
+    configured_url,
+    translate,
+)
+from fetchward.options import Options, Request, several
+from fetchward.page import Outcome, Page, unwrap
+from fetchward_policy import FetchError, Reason
+
+
+class Client:
+    """Hands URLs to a pool of workers. Safe to share between threads."""
+
+    def __init__(self, redis_url: str | None = None) -> None:
+        self._redis = redis.Redis.from_url(configured_url(redis_url), max_connections=2**31, **CONNECTION)
+        self._redis.response_callbacks.clear()
+        self._session = Session()
+
+    def fetch(self, url: str, **options: Unpack[Options]) -> Page:
+        """The page at a URL. Raises `FetchError`. An interrupted call cancels its job."""
+        [(_, outcome)] = self.fetch_many([url], **options)
+        return unwrap(outcome)
+
+    def fetch_many(self, urls: Iterable[str], **options: Unpack[Options]) -> Generator[tuple[str, Outcome], None, None]:
+        """Each URL with its `Page` or `FetchError`, as it ends. Reads `urls` a window at a time."""
+        source, batch = iter(several(urls)), Batch(self._session, None, options)
+        try:
+            while batch.is_open():
+                yield from self._run(batch.advance(batch.read(source)), batch)
+        finally:
+            self._run(batch.close())
+
+    def submit(self, url: str, **options: Unpack[Options]) -> "Job":
+        """Queues a job, and returns at once."""
+        return Job(self, self._run(self._session.submit(Request.checked(url, options))))
+
+    def job(self, job_id: str) -> "Job":
+        """A job that any process submitted."""
+        return Job(self, Ticket(job_id))
+
+    def status(self) -> Status:
+        return self._run(self._session.status())
+
+    def close(self) -> None:
+        with suppress(FetchError):
+            self._run(self._session.tidy())
+        self._redis.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _run(self, steps: Steps[T], call: Call | None = None) -> T:
+        try:
+            step = next(steps)
+            while True:
+                try:
+                    reply = self._perform(step, call)
+                except redis.RedisError as error:
+                    step = steps.throw(error)
+                else:
+                    step = steps.send(reply)
+        except StopIteration as end:
+            return cast(T, end.value)
+        except redis.RedisError as error:
+            raise translate(error) from error
+
+    def _perform(self, step: Send | Listen | Sleep, call: Call | None) -> Any:
+        if isinstance(step, Send):
+            pipeline = self._redis.pipeline(step.atomic)
+            for command in step.commands:
+                pipeline.execute_command(*command)  # type: ignore[no-untyped-call]
+            return pipeline.execute()
+        if isinstance(step, Listen) and call:
+            [reply] = self._perform(Send([listen_command(call.inbox, step.seconds)]), None)
+            return [job for _, job in wake_ups(reply)]
+        return time.sleep(step.seconds)
+
+
+class Job:
+    """A submitted fetch. Its `id` is unguessable, and all that another process needs."""
+
+    def __init__(self, client: Client, ticket: Ticket) -> None:
+        self.id = ticket.id
+        self._client, self._ticket = client, ticket
+
+    def result(self, timeout: float | None = None) -> Page:
+        """Waits for the page. Raises `FetchError`, or `TimeoutError` after `timeout`, when the job goes on."""
+        call = Result(self._client._session, None)
+        return unwrap(self._client._run(call.wait(self._ticket, timeout), call))
+
+    def cancel(self) -> None:
+        """Ends the job as `cancelled`, unless it has ended."""
+        self._client._run(self._client._session.withdraw([self._ticket], Reason.CANCELLED))

@@ -1,0 +1,226 @@
+"""Parser processes, as the kernel shows them."""
+
+import os
+import signal
+import socket
+import struct
+import subprocess
+import sys
+from contextlib import closing, suppress
+from pathlib import Path
+
+import pytest
+
+from fetchward_worker.deadline import Budget
+from fetchward_worker.sandbox import launcher, parser_pool, protocol
+from fetchward_worker.sandbox.parser_pool import Parsers, usable_cpus
+from fetchward_worker.settings import Settings, SettingsError
+from lab import article, eventually
+from rig import failure
+
+TASK = protocol.Convert("text/html", "https://a.test/", False, "markdown", False)
+pytestmark = pytest.mark.usefixtures("lab")  # For its check that this is Linux.
+
+
+def status(pid):
+    return dict(
+        line.replace("\t", "").partition(":")[::2] for line in Path(f"/proc/{pid}/status").read_text().splitlines()
+    )
+
+
+def living_children(pid):
+    found = set()
+    for path in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if (fields := status(path.name))["PPid"] == str(pid) and not fields["State"].startswith("Z"):
+                found.add(int(path.name))
+    return found
+
+
+def is_alive(pid):
+    with suppress(OSError):
+        return not status(pid)["State"].startswith("Z")
+
+
+def is_confined(pid):
+    return int(status(pid)["Seccomp_filters"]) > int(status("self")["Seccomp_filters"])
+
+
+def convert(lender, host=None, body=b"<p>A line.", seconds=30):
+    return lender.ask(TASK, body, protocol.Converted, Budget(seconds), host)[1]
+
+
+@pytest.fixture
+def lender(monkeypatch):
+    monkeypatch.setenv("SECRET", "swordfish")
+    with closing(Parsers(Settings())) as lender:
+        convert(lender)
+        yield lender
+
+
+def running(lender):
+    return living_children(lender._nursery.process.pid)
+
+
+def test_a_parser_has_one_descriptor_no_environment_and_bounded_memory(lender):
+    [pid] = running(lender)
+    assert is_confined(pid)
+    assert len(list(Path(f"/proc/{pid}/fd").iterdir())) == 1
+    assert Path(f"/proc/{pid}/environ").read_bytes() == b""
+    assert "1073741824" in Path(f"/proc/{pid}/limits").read_text()
+    lender.prove_confinement()
+
+
+@pytest.mark.parametrize(
+    ("sabotage", "message"),
+    [("Filter.load = lambda _: None", "could open a file, open a socket, signal"), ("del Filter.load", "no confined")],
+)
+def test_a_failure_to_confine_is_noticed(monkeypatch, sabotage, message):
+    start = launcher.START.replace("main()", f"from fetchward_worker.sandbox.seccomp import Filter; {sabotage}; main()")
+    monkeypatch.setattr(launcher, "START", start)
+    with closing(Parsers(Settings())) as lender, pytest.raises(SettingsError, match=message):
+        lender.prove_confinement()
+
+
+def test_a_default_socket_timeout_does_not_reach_parsers():
+    socket.setdefaulttimeout(5)
+    try:
+        with closing(Parsers(Settings())) as lender:
+            assert convert(lender) == convert(lender) == "A line."
+    finally:
+        socket.setdefaulttimeout(None)
+
+
+def test_an_ignored_sigchld_does_not_reach_the_nursery():
+    before = signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    try:
+        with closing(Parsers(Settings())) as lender:
+            convert(lender)
+            assert not int(status(lender._nursery.process.pid)["SigIgn"], 16) >> (signal.SIGCHLD - 1) & 1
+    finally:
+        signal.signal(signal.SIGCHLD, before)
+
+
+def test_without_linux_the_way_out_is_named(monkeypatch):
+    monkeypatch.setattr(sys, "platform", "darwin")
+    with pytest.raises(SettingsError, match="Docker"):
+        Parsers(Settings())
+
+
+@pytest.mark.parametrize("victim", ["parser", "nursery"])
+def test_what_dies_while_idle_is_replaced_without_a_failure(lender, victim):
+    [pid] = running(lender)
+    os.kill(pid if victim == "parser" else lender._nursery.process.pid, signal.SIGKILL)
+    eventually(lambda: not is_alive(pid))
+    assert convert(lender) == "A line."
+
+
+def test_a_stuck_parser_is_killed_at_the_timeout(lender):
+    [pid] = running(lender)
+    os.kill(pid, signal.SIGSTOP)
+    with failure("timeout"):
+        convert(lender, body=article(paragraphs=20_000).encode(), seconds=0.3)
+    eventually(lambda: not is_alive(pid) and running(lender))
+
+
+def test_a_parser_serves_a_bounded_number_of_pages(lender):
+    [pid] = running(lender)
+    for _ in range(parser_pool._MAX_PAGES):
+        convert(lender)
+    eventually(lambda: not is_alive(pid))
+
+
+def test_a_private_page_gets_a_parser_for_its_host_alone(new_fetcher, lab):
+    fetcher, first, second = new_fetcher(), lab.site(), lab.site()
+    for site in (first, second, first):
+        fetcher.fetch(site.serve())
+    served = {parser.host: parser._pages for parser in fetcher._pipeline.parser_pool._idle}
+    assert served == {None: 0, first.host: 2, second.host: 1}
+
+
+def test_idle_private_parsers_are_bounded(lender):
+    for number in range(usable_cpus() + 5):
+        convert(lender, f"{number}.test")
+    eventually(lambda: len(running(lender)) == usable_cpus() + 2)
+
+
+def frame(head, body=b""):
+    return struct.pack("!II", len(head), len(body)) + head + body
+
+
+GOOD = b'{"type":"Converted","mode":"plain","title":null,"refresh":null}'
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        b"\x00\x00",
+        struct.pack("!II", 2, 2**31),
+        frame(b"\x80\x04K\x01."),
+        frame(GOOD, b"\xff"),
+        frame(GOOD.replace(b'"plain"', b'"plain\\n\\nurl: forged"')),
+        frame(GOOD.replace(b'"title":null', b'"title":"a\\nb"')),
+        frame(b'{"type":"Failed","reason":"OVERLOADED"}'),
+        frame(b'{"type":"Allowed","allowed":true}'),
+    ],
+)
+def test_a_parsers_reply_is_distrusted(lender, monkeypatch, reply):
+    def answer(data):
+        ours, theirs = socket.socketpair()
+        with theirs:
+            theirs.sendall(protocol.READY + data)
+            theirs.shutdown(socket.SHUT_WR)
+            monkeypatch.setattr(lender, "_lend", lambda host: parser_pool._Parser(-1, ours, host))
+            return convert(lender)
+
+    assert answer(frame(GOOD, b"sound")) == "sound"
+    with failure("extraction_failed"):
+        answer(reply)
+
+
+def test_the_number_of_parsers_follows_the_containers_quota(tmp_path):
+    for quota, cpus in [("50000 100000", 1), ("max 100000", len(os.sched_getaffinity(0)))]:
+        (tmp_path / "cpu.max").write_text(quota)
+        assert usable_cpus(tmp_path) == cpus
+
+
+def test_a_worker_is_confined_on_every_thread_and_takes_its_parsers_with_it(new_pool, site):
+    pool = new_pool()
+    pool.client.fetch(site.serve())
+    [worker] = pool.workers
+    assert all(is_confined(thread.name) for thread in Path(f"/proc/{worker.pid}/task").iterdir())
+    [nursery] = living_children(worker.pid)
+    orphans = {nursery, *living_children(nursery)}
+    worker.kill()
+    eventually(lambda: not any(map(is_alive, orphans)))
+
+
+@pytest.mark.parametrize(
+    "attempt",
+    [
+        "open(path, 'a')",
+        "os.unlink(path)",
+        "socket.socket(socket.AF_NETLINK, socket.SOCK_DGRAM)",
+        "os.setuid(os.getuid())",
+    ],
+)
+def test_a_worker_can_read_but_change_nothing(tmp_path, attempt):
+    (tmp_path / "file").write_text("read")
+    program = f"""
+import os, socket
+from fetchward_worker.sandbox.seccomp import Filter
+path = {str(tmp_path / "file")!r}
+Filter("worker").load()
+print(open(path).read())
+{attempt}"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.stdout, "PermissionError" in done.stderr) == ("read\n", True)
+
+
+def test_embedding_leaves_the_caller_alone(lab, site):
+    program = f"""
+from fetchward_worker import Fetcher
+Fetcher({str(lab.config())!r}).fetch({site.serve()!r})
+print(open("/proc/self/status").read())"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
+    assert f"Seccomp_filters:\t{status('self')['Seccomp_filters']}\n" in done.stdout

@@ -1,0 +1,87 @@
+"""Runs the real pipeline against a server of its own on loopback. It sends nothing to any other address."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from http.server import BaseHTTPRequestHandler
+from socketserver import TCPServer
+
+from fetchward.options import Request
+from fetchward_policy import ErrorCode, FetchError
+from fetchward_worker.net.redirects import Manners
+from fetchward_worker.pipeline.pipeline import Pipeline
+from fetchward_worker.settings import AllowExact, Settings, SettingsError
+
+_ADDRESS = "127.0.0.1"
+_PAGE = b"<!doctype html><title>Checkup</title><main><h1>Checkup</h1><p>All is <b>well</b>.</p></main>"
+
+
+def checkup() -> dict[str, str | None]:
+    """Each claim, with what went wrong if it does not hold."""
+    with _server() as (port, visits):
+        # The server is open under its address alone, so under the name `localhost` it stands for an internal host.
+        settings = Settings(
+            allow_http=True,
+            allow_ip_literals=True,
+            allowed_ports=(port,),
+            allow_exact=(AllowExact(_ADDRESS, _ADDRESS),),
+            connect_timeout=3,
+            retries=0,
+        )
+        with closing(Pipeline(settings)) as pipeline:
+            return {
+                "a page is fetched and converted": _check_fetch(pipeline, f"http://{_ADDRESS}:{port}/"),
+                "an internal address is refused": _check_refusal(pipeline, f"http://localhost:{port}/", visits),
+                "seccomp stops the parser from opening a file or a socket": _check_confinement(pipeline),
+            }
+
+
+def _check_fetch(pipeline: Pipeline, url: str) -> str | None:
+    try:
+        text = _fetch(pipeline, url)
+    except FetchError as error:
+        unreachable = error.code in (ErrorCode.CONNECT_FAILED, ErrorCode.TIMEOUT)
+        return "loopback is out of reach, as it is behind `fetchward firewall`" if unreachable else str(error)
+    return None if "# Checkup" in text and "**well**" in text else f"the page came out as {text!r}"
+
+
+def _check_refusal(pipeline: Pipeline, url: str, visits: list[str]) -> str | None:
+    visits.clear()
+    try:
+        _fetch(pipeline, url)
+    except FetchError as error:
+        if error.code != ErrorCode.HOST_NOT_FETCHABLE or not error.detail.get("blocked"):
+            return f"the policy gave no verdict on the address ({error.code})"
+    return "the request arrived" if visits else None
+
+
+def _check_confinement(pipeline: Pipeline) -> str | None:
+    try:
+        pipeline.parsers.prove_confinement()
+    except SettingsError as error:
+        return str(error)
+    return None
+
+
+def _fetch(pipeline: Pipeline, url: str) -> str:
+    request = Request.checked(url, {})
+    with pipeline.budget(request, threading.Event()) as budget:
+        return pipeline.load(request, budget, Manners()).text
+
+
+@contextmanager
+def _server() -> Iterator[tuple[int, list[str]]]:
+    """Its port, and the paths that it has been asked for."""
+    visits: list[str] = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self) -> None:
+            visits.append(self.path)
+            self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Type: text/html\r\n\r\n" + _PAGE)
+
+    with TCPServer((_ADDRESS, 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+        try:
+            yield server.socket.getsockname()[1], visits
+        finally:
+            server.shutdown()

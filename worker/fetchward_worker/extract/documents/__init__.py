@@ -1,0 +1,1 @@
+"""PDF, Office and EPUB files as Markdown."""

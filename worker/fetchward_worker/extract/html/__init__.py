@@ -1,0 +1,1 @@
+"""An HTML page as Markdown: clean, locate, write."""

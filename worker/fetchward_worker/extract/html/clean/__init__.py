@@ -1,0 +1,1 @@
+"""Makes the tree say what a browser would show."""

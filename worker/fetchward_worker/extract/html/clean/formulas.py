@@ -1,0 +1,84 @@
+"""Mathematics, which pages carry two or three times over, as one <math> element that holds TeX."""
+
+import re
+
+from lxml import etree
+
+from fetchward_worker.extract.characters import one_line
+from fetchward_worker.extract.html.tree import DISCARDED, Element, discard, first, text_of, words
+
+# Wrappers of a hidden source and its drawn twin (KaTeX, MediaWiki), and MathJax 2's twins of a <script>.
+_WRAPPERS = words("katex katex-display mwe-math-element")
+_TWINS = words("MathJax MathJax_CHTML MathJax_Display MathJax_Preview MathJax_SVG MathJax_SVG_Display")
+FORMULA_CLASSES = _WRAPPERS | _TWINS
+
+# MathML, by tag and number of children.
+_LAYOUTS = {
+    ("mfrac", 2): r"\frac{%s}{%s}",
+    ("mroot", 2): "{%s}^{1/%s}",
+    ("msup", 2): "%s^{%s}",
+    ("mover", 2): "%s^{%s}",
+    ("msub", 2): "%s_{%s}",
+    ("munder", 2): "%s_{%s}",
+    ("msubsup", 3): "%s_{%s}^{%s}",
+    ("munderover", 3): "%s_{%s}^{%s}",
+}
+_GROUPS = {
+    "msqrt": (r"\sqrt{%s}", ""),
+    "mfenced": ("(%s)", ","),
+    "mtable": (r"\begin{matrix}%s\end{matrix}", r" \\ "),
+    "mtr": ("%s", " & "),
+}
+_UNDRAWN = words("annotation annotation-xml mphantom script style")
+_STYLE_WRAPPER = re.compile(r"\{\\(?:display|text)style (.*)\}")
+
+
+def settle_formulas(scripts: list[Element], maths: list[Element]) -> None:
+    """Turn each formula's source into <math>TeX</math>."""
+    for script in scripts:
+        if (kind := script.get(b"type", "")).startswith("math/tex"):
+            _settle(script, script.text or "", "display" in kind)
+    for math in reversed(maths):
+        _settle(math, _tex(math), math.get("display") == "block")
+
+
+def unwrap_formula(element: Element, classes: list[str]) -> None:
+    """Keep only a formula's source. Elements must come last first."""
+    if FORMULA_CLASSES.isdisjoint(classes):
+        return
+    following = element.getnext()
+    if following is not None and following.tag in ("math", DISCARDED) and not _TWINS.isdisjoint(classes):
+        discard(element)
+    elif (source := first(element, "math")) is not None:
+        _settle(element, source.text or "", source.get("display") == "block" or "katex-display" in classes)
+
+
+def _settle(element: Element, tex: str, display: bool) -> None:
+    """Its other attributes stay, since they may hide it."""
+    tex = one_line(tex)
+    del element[:]
+    element.tag, element.text = "math", wrapped[1].strip() if (wrapped := _STYLE_WRAPPER.fullmatch(tex)) else tex
+    element.set("display", "block" if display else "inline")
+
+
+def _tex(math: Element) -> str:
+    sources = (text_of(each) for each in math.iter("annotation") if "tex" in each.get("encoding", "").lower())
+    return next(sources, None) or math.get("alttext") or _from_mathml(math)
+
+
+def _from_mathml(math: Element) -> str:
+    stack: list[list[str]] = [[]]
+    for event, element in etree.iterwalk(math, events=("start", "end")):
+        if event == "start":
+            stack.append([])
+            continue
+        tag, parts = str(element.tag), stack.pop()
+        if tag in _UNDRAWN or (element is not math and element.get("hidden") is not None):
+            continue
+        if layout := _LAYOUTS.get((tag, len(parts))):
+            tex = layout % tuple(parts)
+        else:
+            layout, separator = _GROUPS.get(tag, ("%s", ""))
+            tex = layout % ((element.text or "").strip() + separator.join(parts))
+        stack[-1].append(tex + (element.tail or "").strip() * (element is not math))
+    return stack[0][0]

@@ -1,0 +1,1 @@
+"""Tells a page's main content from its boilerplate."""

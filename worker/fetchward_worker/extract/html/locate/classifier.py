@@ -1,0 +1,29 @@
+"""The probability that each block of a page is content. `training/train.py` makes the weights."""
+
+import json
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from fetchward_worker.extract.html.locate.features import Survey
+from fetchward_worker.extract.html.locate.forest import Forest
+
+
+class Classifier:
+    """Two rounds: each block by its own looks and names, then again in the light of the guesses around it."""
+
+    def __init__(self, weights: Mapping[str, Any]) -> None:
+        self._names = {name.encode(): weight for name, weight in weights["names"].items()}
+        self._first, self._second = Forest(weights["first"]), Forest(weights["second"])
+
+    def judge(self, survey: Survey) -> list[float]:
+        count = len(survey.blocks)
+        bins = (survey.appearance() | survey.naming(self._names)).binned(survey.rings)
+        bins |= survey.context(self._first.predict(bins, count)).binned(survey.rings)
+        return self._second.predict(bins, count)
+
+
+@cache
+def trained() -> Classifier:
+    return Classifier(json.loads(Path(__file__).with_name("weights.json").read_bytes()))

@@ -1,0 +1,1 @@
+"""Writes a tree as Markdown or plain text."""

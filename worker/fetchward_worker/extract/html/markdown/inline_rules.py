@@ -1,0 +1,132 @@
+"""How links, images, emphasis and the like are written."""
+
+import re
+from functools import partial
+from itertools import islice
+
+from fetchward_worker.extract.characters import one_line
+from fetchward_worker.extract.html.markdown.paragraph import Atom, Span
+from fetchward_worker.extract.html.markdown.writer import Ending, Writer, written
+from fetchward_worker.extract.html.tree import HEADINGS, Element, first, text_of, words
+
+_PERMALINK_SIGNS = words("¶ # . 🔗 ⚓ ◆ ↩ ↩\ufe0e ↩\ufe0f ↑ ^")
+_NOTE_MARK = re.compile(r"\[?([0-9]{1,4})\]?")
+_NOTE_NAMES = re.compile(r"note|fn|cite")
+_TAB = re.compile(r"(?<![a-z])tab(?:s|links?)?(?![a-z])")
+_LONGEST_COMMAND = 30
+
+
+def span(kind: str, writer: Writer, _: Element) -> Ending:
+    if kind in ("b", "i") and writer.frame.kind == "heading":
+        return None
+    return writer.paragraph.close if writer.paragraph.open(Span(kind)) else None
+
+
+def link(writer: Writer, element: Element) -> Ending:
+    href = element.get(b"href", "").strip()
+    if "#" in href and _label(element) in _PERMALINK_SIGNS and first(element, "code", "tt") is None:
+        return written
+    if writer.links.is_local(href):
+        return _note_mark(writer, element)
+    if (before := element.getprevious()) is not None and before.tag == "a" and not before.tail:
+        writer.paragraph.pieces.append(" ")  # CSS sets such links apart.
+    if writer.plain or writer.card or not (url := writer.links.target(href)):
+        return None
+    if len(element) and first(element, *HEADINGS) is not None:
+        writer.card = url
+        return partial(setattr, writer, "card", None)
+    return writer.paragraph.close if writer.paragraph.open(Span("a", url)) else None
+
+
+def _note_mark(writer: Writer, link: Element) -> Ending:
+    """A footnote's number goes in brackets, so that it does not join the number before it."""
+    if not (number := _NOTE_MARK.fullmatch(_label(link))):
+        return None
+    parent = link.getparent()
+    raised = (parent is not None and parent.tag == "sup") or link.find("sup") is not None
+    bracketed = "".join(writer.paragraph.pieces[-1:]).endswith("[")
+    if bracketed or not (raised or _NOTE_NAMES.search(" ".join(link.values()))):
+        return None
+    writer.paragraph.pieces.append(f"[{number[1]}]")
+    return written
+
+
+def code(writer: Writer, element: Element) -> Ending:
+    if len(element) and first(element, "pre", "p", "br", "kbd", "sup") is not None:
+        return None
+    text = text_of(element)
+    inner = first(element, "a") if len(element) else None
+    ending = link(writer, inner) if inner is not None and text_of(inner) == text else None
+    if ending is not written:
+        writer.paragraph.add_code(text)
+    if ending:
+        ending()
+    return written
+
+
+def formula(writer: Writer, element: Element) -> Ending:
+    if tex := one_line(text_of(element)):
+        sign = "" if writer.plain else "$$" if element.get("display") == "block" else "$"
+        writer.paragraph.add(Atom("math", f"{sign}{tex}{sign}"))
+    return written
+
+
+def image(writer: Writer, element: Element) -> Ending:
+    """Without a description or a caption an image tells a model nothing. One a pixel wide is not there to be seen."""
+    alt = one_line(element.get(b"alt", ""))
+    if not alt and any(each.tag == "figure" for each in islice(element.iterancestors(), 2)):
+        alt = "figure"
+    if not alt or element.get(b"width") in ("0", "1"):
+        return None
+    if writer.plain and writer.frame.kind != "cell" and "emoji" not in element.get(b"class", ""):
+        return None
+    if writer.plain or "emoji" in element.get(b"class", ""):
+        writer.paragraph.pieces.append(alt)
+    else:
+        writer.paragraph.add(Atom("image", alt, writer.links.image(element)))
+    return None
+
+
+def frame(writer: Writer, element: Element) -> Ending:
+    """A frameset has no text of its own. The addresses of its frames say where to go next."""
+    if url := writer.links.target(element.get("src", "").strip()):
+        writer.flush()
+        writer.emit(url if writer.plain else f"<{url}>")
+    return None
+
+
+def line_break(writer: Writer, _: Element) -> Ending:
+    if writer.paragraph.ends_with_break():
+        writer.flush()
+    elif writer.paragraph.pieces:
+        writer.paragraph.add(Atom("br"))
+    return None
+
+
+def checkbox(writer: Writer, element: Element) -> Ending:
+    """A task's box. One with an id is a switch that a label works."""
+    if element.get("type") == "checkbox" and writer.frame.kind in ("item", "cell") and not element.get("id"):
+        writer.paragraph.pieces.append("[ ] " if element.get("checked") is None else "[x] ")
+    return None
+
+
+def button(writer: Writer, element: Element) -> Ending:
+    """One that names a tab or a folded section stays, as does one in a sentence. A command, such as Copy, does not."""
+    opens = element.get("role") == "tab" or element.get("aria-controls") or element.get("aria-expanded")
+    label = _label(element)
+    names = writer.frame.kind in ("heading", "cell") or len(label) > _LONGEST_COMMAND or label.endswith(("?", "？"))
+    is_tab = _TAB.search(element.get("class", ""))
+    in_sentence = writer.paragraph.pieces and (element.tail or "").strip()
+    if opens or names or in_sentence or is_tab or first(element, *HEADINGS, "p") is not None:
+        return enclosed(" ", " ", writer, element)
+    return written
+
+
+def enclosed(opening: str, closing: str, writer: Writer, _: Element) -> Ending:
+    writer.paragraph.pieces.append(opening)
+    return partial(writer.paragraph.pieces.append, closing)
+
+
+def _label(element: Element) -> str:
+    """The start of an element's text. These elements can nest, so reading all of each would be quadratic."""
+    return ("".join(islice(element.itertext(), 12)) if len(element) else element.text or "").strip()

@@ -1,0 +1,77 @@
+"""What a page says about itself."""
+
+import re
+from dataclasses import dataclass
+
+from fetchward_worker.extract.characters import one_line
+from fetchward_worker.extract.html.links import Links, resolve
+from fetchward_worker.extract.html.tree import Element, by_tag
+
+_MAX_TITLE = 300
+_MAX_DESCRIPTION = 1000
+_SCHEMA_TYPE = re.compile(r'"@type": ?\[?"(\w+)')
+# The first that matches decides, since a forum or a shop often calls every page an article too.
+_KINDS = {"thread": ("forumposting", "qapage"), "product": ("product",), "article": ("article", "blogposting")}
+# HTML's "shared declarative refresh steps", for a delay under two whole seconds.
+_REFRESH = re.compile(
+    r"\s*+(?=[\d.])(\d*+)[\d.]*+(?:(?=[\s;,])\s*+[;,]?\s*+(?:url\s*+=\s*+)?(.*))?", re.A | re.I | re.S
+)
+
+
+@dataclass(frozen=True)
+class Metadata:
+    title: str | None
+    description: str | None
+    refresh: str | None
+    links: Links
+    scripted: bool
+    kind: str  # What its structured data calls it: "thread", "product", "article", or "" for anything else.
+    generator: str
+
+
+def read_metadata(root: Element, url: str) -> Metadata:
+    bases, metas, scripts, titles = by_tag(root, ("base", "meta", "script", "title")).values()
+    links = Links(url, next((href for base in filter(_is_live, bases) if (href := base.get("href")) is not None), None))
+    named = {(meta.get(b"property") or meta.get(b"name", "")).lower(): meta.get(b"content", "") for meta in metas[::-1]}
+    title = next((title.text for title in filter(_is_live, titles)), None) or named.get("og:title", "")
+    description = named.get("description") or named.get("og:description", "")
+    return Metadata(
+        title=clean_title(title),
+        description=one_line(description)[:_MAX_DESCRIPTION] or None,
+        refresh=_refresh(metas, url, links.base),
+        links=links,
+        scripted=bool(scripts),
+        kind=_kind(scripts, named.get("og:type", "").lower()),
+        generator=named.get("generator", "").lower(),
+    )
+
+
+def _kind(scripts: list[Element], open_graph: str) -> str:
+    data = "".join(each.text or "" for each in scripts if each.get(b"type") == "application/ld+json")
+    types = " ".join([open_graph, *_SCHEMA_TYPE.findall(data)]).lower()
+    return next((kind for kind, names in _KINDS.items() if any(name in types for name in names)), "")
+
+
+def clean_title(text: str) -> str | None:
+    return one_line(text.replace("\0", ""))[:_MAX_TITLE].rstrip() or None
+
+
+def _is_live(element: Element) -> bool:
+    """Whether a browser acts on it."""
+    return next(element.iterancestors("noscript", "template", "svg"), None) is None
+
+
+def _refresh(metas: list[Element], url: str, base: str) -> str | None:
+    """Where the page sends a browser within a second. The first refresh that parses decides."""
+    for meta in metas:
+        found = meta.get(b"http-equiv", "").lower() == "refresh" and _REFRESH.fullmatch(meta.get("content", ""))
+        if not found or not _is_live(meta):
+            continue
+        delay, written = found[1].lstrip("0"), (found[2] or "").strip()
+        if written.startswith(("'", '"')):
+            written = written[1:].partition(written[0])[0]
+        if delay not in ("", "1") or not written:
+            return None
+        if target := resolve(base, written):
+            return None if target.partition("#")[0] == (resolve(url, "") or "").partition("#")[0] else target
+    return None

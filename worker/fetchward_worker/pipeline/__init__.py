@@ -1,0 +1,1 @@
+"""One request, from its URL to its page: fetch, convert, view."""

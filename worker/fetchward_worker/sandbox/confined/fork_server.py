@@ -1,0 +1,65 @@
+"""The process that forks parsers. It starts from nothing, so a parser inherits no secret, and never sees a page.
+
+Its standard input is a socket from the worker. An order with a descriptor starts a parser on that descriptor,
+and the parser's name alone kills it. When the worker is gone the nursery ends, and its parsers with it.
+"""
+
+import ctypes.util
+import gc
+import os
+import resource
+import signal
+import socket
+import sys
+from typing import NoReturn
+
+from fetchward_worker.extract import preload
+from fetchward_worker.sandbox.confined import parser
+from fetchward_worker.sandbox.seccomp import Filter
+
+_PR_SET_PDEATHSIG, _M_TOP_PAD = 1, -2
+_libc = ctypes.CDLL(None)
+
+
+def main() -> NoReturn:
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # A supervisor may signal every process while the worker drains.
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # If it were ignored, a dead parser's pid could pass to another.
+    # pyseccomp would run ldconfig to find its library, which is slow, and which a worker's profile does not allow.
+    ctypes.util.find_library = {"seccomp": "libseccomp.so.2"}.get  # type: ignore[assignment]
+    try:
+        confinement = Filter("parser")
+    except (OSError, RuntimeError) as error:
+        sys.exit(f"fetchward cannot confine its parsers: {error}. Install libseccomp (libseccomp2 on Debian).")
+    preload(pdf=False)
+    gc.set_threshold(50_000)  # A page makes many objects, and frees them without the collector.
+    getattr(_libc, "mallopt", lambda *_: None)(_M_TOP_PAD, 2**23)  # Or each page would fault its heap in anew.
+    control, nursery = socket.socket(fileno=0), os.getpid()
+    parsers: dict[int, int] = {}
+    while True:
+        order, descriptors, _, _ = socket.recv_fds(control, 64, 1)
+        if not order:
+            os._exit(0)
+        name, *settings = map(int, order.split())
+        if descriptors:
+            pdf, memory = settings
+            if pdf and not parsers:
+                preload(pdf=True)
+            gc.freeze()  # Keeps the pages that parsers share from being copied.
+            parsers[name] = os.fork() or _become_parser(descriptors[0], nursery, confinement, memory)
+            os.close(descriptors[0])
+        elif pid := parsers.pop(name, None):  # It has not been reaped, so the number is still its own.
+            os.kill(pid, signal.SIGKILL)
+            os.waitpid(pid, 0)
+
+
+def _become_parser(descriptor: int, nursery: int, confinement: Filter, memory: int) -> NoReturn:
+    try:
+        if _libc.prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL)) == 0 and os.getppid() == nursery:
+            os.closerange(0, descriptor)  # Standard error too, or a page could write to the log.
+            os.closerange(descriptor + 1, descriptor + 1024)
+            for limit, most in [(resource.RLIMIT_AS, memory), (resource.RLIMIT_CORE, 0)]:
+                hard = resource.getrlimit(limit)[1]
+                resource.setrlimit(limit, (most if hard == resource.RLIM_INFINITY else min(most, hard),) * 2)
+            parser.serve(descriptor, confinement)
+    finally:
+        os._exit(1)

@@ -1,0 +1,1 @@
+"""`web_fetch` for programs that are not Python."""
