@@ -5,9 +5,9 @@ from functools import cache
 
 from markdown_it import MarkdownIt
 
-from fetchward_worker.deadline import Budget
+from fetchward_worker.deadline import Deadline
 from fetchward_worker.extract import Extraction, extract
-from fetchward_worker.sandbox.parser_pool import Parsers
+from fetchward_worker.sandbox.parser_pool import ParserPool
 from fetchward_worker.sandbox.protocol import Convert, Converted
 from fetchward_worker.settings import Settings
 
@@ -22,13 +22,13 @@ def read(page: str, **options) -> Extraction:
     found = extract(page.encode(), TYPE, URL, **options)
     if sys.platform == "linux":
         task = Convert(TYPE, URL, options.get("raw", False), options.get("format", "markdown"), cut=False)
-        assert _parsers().ask(task, page.encode(), Converted, Budget(60))[1] == found.text
+        assert _parsers().ask(task, page.encode(), Converted, Deadline(60))[1] == found.text
     return found
 
 
 @cache
-def _parsers() -> Parsers:
-    return Parsers(Settings())
+def _parsers() -> ParserPool:
+    return ParserPool(Settings())
 
 
 def markdown(fragment: str, **options) -> str:

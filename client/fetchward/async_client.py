@@ -11,6 +11,7 @@ import redis.asyncio
 from fetchward._redis.calls import Batch, Call, Result, listen_command, wake_ups
 from fetchward._redis.session import (
     CONNECTION,
+    JobRef,
     Listen,
     Send,
     Session,
@@ -18,7 +19,6 @@ from fetchward._redis.session import (
     Status,
     Steps,
     T,
-    Ticket,
     configured_url,
     translate,
 )
@@ -67,7 +67,7 @@ class AsyncClient:
 
     def job(self, job_id: str) -> "AsyncJob":
         """A job that any process submitted."""
-        return AsyncJob(self, Ticket(job_id))
+        return AsyncJob(self, JobRef(job_id))
 
     async def status(self) -> Status:
         return await self._link.run(self._session.status())
@@ -94,9 +94,9 @@ class AsyncClient:
 class AsyncJob:
     """`Job`, awaited."""
 
-    def __init__(self, client: AsyncClient, ticket: Ticket) -> None:
-        self.id = ticket.id
-        self._client, self._ticket = client, ticket
+    def __init__(self, client: AsyncClient, ref: JobRef) -> None:
+        self.id = ref.id
+        self._client, self._ref = client, ref
 
     async def result(self, timeout: float | None = None) -> Page:
         """Waits for the page. Raises `FetchError`, or `TimeoutError` after `timeout`, when the job goes on."""
@@ -104,13 +104,13 @@ class AsyncJob:
         call = Result(self._client._session, link.inbox)
         link.open(call)
         try:
-            return unwrap(await link.run(call.wait(self._ticket, timeout), call))
+            return unwrap(await link.run(call.wait(self._ref, timeout), call))
         finally:
             await link.shut(call)
 
     async def cancel(self) -> None:
         """Ends the job as `cancelled`, unless it has ended."""
-        await self._client._link.run(self._client._session.withdraw([self._ticket], Reason.CANCELLED))
+        await self._client._link.run(self._client._session.withdraw([self._ref], Reason.CANCELLED))
 
 
 class _Link:

@@ -10,6 +10,7 @@ import redis
 from fetchward._redis.calls import Batch, Call, Result, listen_command, wake_ups
 from fetchward._redis.session import (
     CONNECTION,
+    JobRef,
     Listen,
     Send,
     Session,
@@ -17,7 +18,6 @@ from fetchward._redis.session import (
     Status,
     Steps,
     T,
-    Ticket,
     configured_url,
     translate,
 )
@@ -54,7 +54,7 @@ class Client:
 
     def job(self, job_id: str) -> "Job":
         """A job that any process submitted."""
-        return Job(self, Ticket(job_id))
+        return Job(self, JobRef(job_id))
 
     def status(self) -> Status:
         return self._run(self._session.status())
@@ -100,15 +100,15 @@ class Client:
 class Job:
     """A submitted fetch. Its `id` is unguessable, and all that another process needs."""
 
-    def __init__(self, client: Client, ticket: Ticket) -> None:
-        self.id = ticket.id
-        self._client, self._ticket = client, ticket
+    def __init__(self, client: Client, ref: JobRef) -> None:
+        self.id = ref.id
+        self._client, self._ref = client, ref
 
     def result(self, timeout: float | None = None) -> Page:
         """Waits for the page. Raises `FetchError`, or `TimeoutError` after `timeout`, when the job goes on."""
         call = Result(self._client._session, None)
-        return unwrap(self._client._run(call.wait(self._ticket, timeout), call))
+        return unwrap(self._client._run(call.wait(self._ref, timeout), call))
 
     def cancel(self) -> None:
         """Ends the job as `cancelled`, unless it has ended."""
-        self._client._run(self._client._session.withdraw([self._ticket], Reason.CANCELLED))
+        self._client._run(self._client._session.withdraw([self._ref], Reason.CANCELLED))

@@ -78,14 +78,14 @@ def test_a_connection_is_kept_only_while_its_verdict_holds(fetch, site):
 
 @pytest.mark.parametrize(("broken", "code"), [("wrong", "internal"), ("missing", "connect_failed")])
 def test_a_broken_pin_fails_closed(new_fetcher, lab, site, monkeypatch, broken, code):
-    def make(self, pin, sound=connections.Handles._make):
+    def make(self, pin, sound=connections.ConnectionPool._make):
         if broken == "wrong":
             return sound(self, connections.Pin(pin.origin, frozenset([ip_address(CANARY)])))
         handle = sound(self, pin)
         handle.curl.setopt(pycurl.CONNECT_TO, [f"::{socket.gethostname()}:{lab.port}"])
         return handle
 
-    monkeypatch.setattr(connections.Handles, "_make", make)
+    monkeypatch.setattr(connections.ConnectionPool, "_make", make)
     with failure(code):
         new_fetcher(retries=0).fetch(site.serve())
     assert not site.requests

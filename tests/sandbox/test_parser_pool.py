@@ -11,10 +11,11 @@ from pathlib import Path
 
 import pytest
 
-from fetchward_worker.deadline import Budget
+from fetchward_worker.deadline import Deadline
+from fetchward_worker.errors import StartupError
 from fetchward_worker.sandbox import launcher, parser_pool, protocol
-from fetchward_worker.sandbox.parser_pool import Parsers, usable_cpus
-from fetchward_worker.settings import Settings, SettingsError
+from fetchward_worker.sandbox.parser_pool import ParserPool, usable_cpus
+from fetchward_worker.settings import Settings
 from lab import article, eventually
 from rig import failure
 
@@ -47,19 +48,19 @@ def is_confined(pid):
 
 
 def convert(lender, host=None, body=b"<p>A line.", seconds=30):
-    return lender.ask(TASK, body, protocol.Converted, Budget(seconds), host)[1]
+    return lender.ask(TASK, body, protocol.Converted, Deadline(seconds), host)[1]
 
 
 @pytest.fixture
 def lender(monkeypatch):
     monkeypatch.setenv("SECRET", "swordfish")
-    with closing(Parsers(Settings())) as lender:
+    with closing(ParserPool(Settings())) as lender:
         convert(lender)
         yield lender
 
 
 def running(lender):
-    return living_children(lender._nursery.process.pid)
+    return living_children(lender._fork_server.process.pid)
 
 
 def test_a_parser_has_one_descriptor_no_environment_and_bounded_memory(lender):
@@ -78,39 +79,39 @@ def test_a_parser_has_one_descriptor_no_environment_and_bounded_memory(lender):
 def test_a_failure_to_confine_is_noticed(monkeypatch, sabotage, message):
     start = launcher.START.replace("main()", f"from fetchward_worker.sandbox.seccomp import Filter; {sabotage}; main()")
     monkeypatch.setattr(launcher, "START", start)
-    with closing(Parsers(Settings())) as lender, pytest.raises(SettingsError, match=message):
+    with closing(ParserPool(Settings())) as lender, pytest.raises(StartupError, match=message):
         lender.prove_confinement()
 
 
 def test_a_default_socket_timeout_does_not_reach_parsers():
     socket.setdefaulttimeout(5)
     try:
-        with closing(Parsers(Settings())) as lender:
+        with closing(ParserPool(Settings())) as lender:
             assert convert(lender) == convert(lender) == "A line."
     finally:
         socket.setdefaulttimeout(None)
 
 
-def test_an_ignored_sigchld_does_not_reach_the_nursery():
+def test_an_ignored_sigchld_does_not_reach_the_fork_server():
     before = signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     try:
-        with closing(Parsers(Settings())) as lender:
+        with closing(ParserPool(Settings())) as lender:
             convert(lender)
-            assert not int(status(lender._nursery.process.pid)["SigIgn"], 16) >> (signal.SIGCHLD - 1) & 1
+            assert not int(status(lender._fork_server.process.pid)["SigIgn"], 16) >> (signal.SIGCHLD - 1) & 1
     finally:
         signal.signal(signal.SIGCHLD, before)
 
 
 def test_without_linux_the_way_out_is_named(monkeypatch):
     monkeypatch.setattr(sys, "platform", "darwin")
-    with pytest.raises(SettingsError, match="Docker"):
-        Parsers(Settings())
+    with pytest.raises(StartupError, match="Docker"):
+        ParserPool(Settings())
 
 
-@pytest.mark.parametrize("victim", ["parser", "nursery"])
+@pytest.mark.parametrize("victim", ["parser", "fork server"])
 def test_what_dies_while_idle_is_replaced_without_a_failure(lender, victim):
     [pid] = running(lender)
-    os.kill(pid if victim == "parser" else lender._nursery.process.pid, signal.SIGKILL)
+    os.kill(pid if victim == "parser" else lender._fork_server.process.pid, signal.SIGKILL)
     eventually(lambda: not is_alive(pid))
     assert convert(lender) == "A line."
 
@@ -134,7 +135,7 @@ def test_a_private_page_gets_a_parser_for_its_host_alone(new_fetcher, lab):
     fetcher, first, second = new_fetcher(), lab.site(), lab.site()
     for site in (first, second, first):
         fetcher.fetch(site.serve())
-    served = {parser.host: parser._pages for parser in fetcher._pipeline.parser_pool._idle}
+    served = {parser.host: parser._pages for parser in fetcher._pipeline.parsers._idle}
     assert served == {None: 0, first.host: 2, second.host: 1}
 
 
@@ -189,8 +190,8 @@ def test_a_worker_is_confined_on_every_thread_and_takes_its_parsers_with_it(new_
     pool.client.fetch(site.serve())
     [worker] = pool.workers
     assert all(is_confined(thread.name) for thread in Path(f"/proc/{worker.pid}/task").iterdir())
-    [nursery] = living_children(worker.pid)
-    orphans = {nursery, *living_children(nursery)}
+    [fork_server] = living_children(worker.pid)
+    orphans = {fork_server, *living_children(fork_server)}
     worker.kill()
     eventually(lambda: not any(map(is_alive, orphans)))
 

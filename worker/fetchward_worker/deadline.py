@@ -9,17 +9,17 @@ from typing import Self
 
 from fetchward_policy import Reason
 
-_GLANCE = 0.25  # Seconds between looks at whether the job was cancelled.
+_POLL_INTERVAL = 0.25  # Seconds between looks at whether the job was cancelled.
 
 
-class Budget:
+class Deadline:
     """The time that a job has left. Any thread may cancel it."""
 
     def __init__(self, seconds: float, cancelled: threading.Event | None = None) -> None:
         self._end = time.monotonic() + seconds
         self._cancelled = cancelled or threading.Event()
         self._passages = ExitStack()
-        self._gates: set[Gate] = set()
+        self._gates: set[FairSemaphore] = set()
         self.spent: Counter[str] = Counter()  # Milliseconds in each phase, for the log.
 
     def __enter__(self) -> Self:
@@ -36,24 +36,24 @@ class Budget:
             raise Reason.TIMEOUT.error()
         return left
 
-    def glance(self) -> float:
+    def poll_interval(self) -> float:
         """How long to block before asking again."""
-        return min(self.left(), _GLANCE)
+        return min(self.left(), _POLL_INTERVAL)
 
     def wait(self, event: threading.Event) -> None:
-        while not event.wait(self.glance()):
+        while not event.wait(self.poll_interval()):
             pass
 
     def sleep(self, seconds: float) -> None:
         self._cancelled.wait(min(seconds, self.left()))
         self.left()
 
-    def hold(self, gate: "Gate") -> None:
+    def hold(self, gate: "FairSemaphore") -> None:
         """Passes a gate, and stays through it until the job ends."""
-        self._passages.enter_context(gate.passage(self))
+        self._passages.enter_context(gate.slot(self))
         self._gates.add(gate)
 
-    def holds(self, gate: "Gate") -> bool:
+    def holds(self, gate: "FairSemaphore") -> bool:
         return gate in self._gates
 
     def at_end(self, give_back: Callable[[], None]) -> None:
@@ -68,7 +68,7 @@ class Budget:
             self.spent[name] += round((time.monotonic() - start) * 1000)
 
 
-class Gate:
+class FairSemaphore:
     """Lets a number of jobs through at a time, in the order of their coming, which a semaphore would not keep."""
 
     def __init__(self, width: int) -> None:
@@ -77,14 +77,14 @@ class Gate:
         self._lock = threading.Lock()
 
     @contextmanager
-    def passage(self, budget: Budget) -> Iterator[None]:
+    def slot(self, deadline: Deadline) -> Iterator[None]:
         turn = threading.Event()
         try:
             with self._lock:
                 self._line.append(turn)
                 if len(self._line) <= self._width:
                     turn.set()
-            budget.wait(turn)
+            deadline.wait(turn)
             yield
         finally:
             with self._lock:

@@ -10,7 +10,7 @@ from typing import Self, Unpack
 from fetchward.options import Options, Request, several
 from fetchward.page import Outcome, Page
 from fetchward_policy import FetchError, Reason
-from fetchward_worker.net.redirects import Manners
+from fetchward_worker.net.redirects import HostLimiter
 from fetchward_worker.pipeline.pipeline import Pipeline
 from fetchward_worker.settings import load
 
@@ -35,8 +35,10 @@ class Fetcher:
         request = Request.checked(url, options)
         try:
             pipeline = self._pipeline
-            with pipeline.budget(request, cancelled) as budget:
-                return pipeline.load(request, budget, Manners()).window(request.start, pipeline.window_size(request))
+            with pipeline.deadline(request, cancelled) as deadline:
+                return pipeline.load(request, deadline, HostLimiter()).window(
+                    request.start, pipeline.window_size(request)
+                )
         except (OSError, RuntimeError) as error:  # Out of descriptors or threads, or closed meanwhile.
             raise (Reason.CANCELLED if self._closed else Reason.INTERNAL).error({"cause": str(error)}) from error
 
@@ -84,7 +86,7 @@ class Fetcher:
 
     def _host(self, url: object) -> str | None:
         with suppress(FetchError):  # The fetch itself reports it.
-            return self._pipeline.web.policy.admit(Request.checked(url, {}).url).host
+            return self._pipeline.http.policy.admit(Request.checked(url, {}).url).host
         return None
 
     def __enter__(self) -> Self:

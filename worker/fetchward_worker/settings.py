@@ -19,6 +19,7 @@ from msgspec import Meta
 from fetchward import __version__, wire
 from fetchward.options import MAX_CHARS, MAX_TIMEOUT
 from fetchward_policy import Address, Exemption, Policy, canonical_host
+from fetchward_worker.errors import SettingsError
 from fetchward_worker.extras import missing_extra
 
 T = TypeVar("T")
@@ -27,10 +28,6 @@ Count = Annotated[int, Meta(ge=1, le=2**40)]
 _YEAR = 365 * 24 * 3600
 _PREFIX = "FETCHWARD_"
 _NOT_KEYS = {"config", "redis_url"}
-
-
-class SettingsError(ValueError):
-    """The settings, or the machine, do not allow a start. The message names the cause."""
 
 
 class AllowExact(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

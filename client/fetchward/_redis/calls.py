@@ -17,12 +17,12 @@ from fetchward import wire
 from fetchward._redis.session import (
     PATIENCE,
     Command,
+    JobRef,
     Listen,
     Send,
     Session,
     Sleep,
     Steps,
-    Ticket,
     is_passing,
     translate,
 )
@@ -50,16 +50,16 @@ class Call:
         self.inbox = inbox or self.name
         self._session, self._faults = session, session.faults
         self._waiter = f"wake:{self.inbox}:{self.name}"
-        self._pending: dict[str, Ticket] = {}
+        self._pending: dict[str, JobRef] = {}
         self._interval = 2.0
         self._next_look = time.monotonic() + self._interval
 
-    def _collect(self, seconds: float) -> Steps[list[tuple[Ticket, Outcome | None]]]:
+    def _collect(self, seconds: float) -> Steps[list[tuple[JobRef, Outcome | None]]]:
         """Waits up to `seconds`. Gives the jobs that have ended, with None for one that Redis does not know."""
-        deadlines = {ticket.id: ticket.deadline - time.time() for ticket in self._pending.values() if ticket.deadline}
+        deadlines = {ref.id: ref.deadline - time.time() for ref in self._pending.values() if ref.deadline}
         if late := [self._pending[job] for job, left in deadlines.items() if left <= 0]:
             yield from self._session.withdraw(late, Reason.LATE)
-            return [(ticket, outcome or Reason.LATE.error()) for ticket, outcome in (yield from self._read(late))]
+            return [(ref, outcome or Reason.LATE.error()) for ref, outcome in (yield from self._read(late))]
         if self._faults != self._session.faults or time.monotonic() > self._next_look:
             self._interval = min(self._interval * 2, 30)
             self._faults, self._next_look = self._session.faults, time.monotonic() + self._interval
@@ -67,12 +67,12 @@ class Call:
         woken = yield Listen(min([seconds, *deadlines.values()]))
         return (yield from self._read([self._pending[job] for job in set(woken) if job in self._pending]))
 
-    def _read(self, tickets: list[Ticket]) -> Steps[list[tuple[Ticket, Outcome | None]]]:
-        records = yield Send([("HMGET", ticket.key, "v", "result") for ticket in tickets])
+    def _read(self, refs: list[JobRef]) -> Steps[list[tuple[JobRef, Outcome | None]]]:
+        records = yield Send([("HMGET", ref.key, "v", "result") for ref in refs])
         return [
-            (ticket, wire.decode_outcome(result) if result else None)
-            for ticket, (known, result) in zip(tickets, records, strict=True)
-            if (result or not known) and self._pending.pop(ticket.id, None)
+            (ref, wire.decode_outcome(result) if result else None)
+            for ref, (known, result) in zip(refs, records, strict=True)
+            if (result or not known) and self._pending.pop(ref.id, None)
         ]
 
     def _ride_out(self, error: RedisError) -> Steps[None]:
@@ -86,33 +86,33 @@ class Call:
 class Result(Call):
     """The wait for one submitted job. It outlasts any outage, and leaves the job alone."""
 
-    def wait(self, ticket: Ticket, timeout: float | None) -> Steps[Outcome]:
-        if not wire.JOB_ID.fullmatch(ticket.id):
+    def wait(self, ref: JobRef, timeout: float | None) -> Steps[Outcome]:
+        if not wire.JOB_ID.fullmatch(ref.id):
             return Reason.UNKNOWN_JOB.error()
         end = time.monotonic() + (float("inf") if timeout is None else timeout)
         while True:
             try:
                 ended = yield from (
-                    self._collect(min(0.5, end - time.monotonic())) if self._pending else self._watch(ticket)
+                    self._collect(min(0.5, end - time.monotonic())) if self._pending else self._watch(ref)
                 )
                 if ended:
                     return ended[0][1] or Reason.UNKNOWN_JOB.error()
                 if time.monotonic() >= end:
-                    yield Send([("HDEL", ticket.key, self._waiter)])
+                    yield Send([("HDEL", ref.key, self._waiter)])
             except RedisError as error:
                 yield from self._ride_out(error)
             if time.monotonic() >= end:
-                raise TimeoutError(f"job {ticket.id} has not ended yet")
+                raise TimeoutError(f"job {ref.id} has not ended yet")
 
-    def _watch(self, ticket: Ticket) -> Steps[list[tuple[Ticket, Outcome | None]]]:
-        [(known, result, deadline)] = yield Send([("HMGET", ticket.key, "v", "result", "deadline")])
+    def _watch(self, ref: JobRef) -> Steps[list[tuple[JobRef, Outcome | None]]]:
+        [(known, result, deadline)] = yield Send([("HMGET", ref.key, "v", "result", "deadline")])
         if result or not known:
-            return [(ticket, wire.decode_outcome(result) if result else None)]
-        ticket.deadline = float(deadline) if deadline else None
+            return [(ref, wire.decode_outcome(result) if result else None)]
+        ref.deadline = float(deadline) if deadline else None
         with suppress(OutOfMemoryError):  # Then there is no wake-up, and the looks must do.
-            yield Send([("HSET", ticket.key, self._waiter, ""), ("EXPIRE", ticket.key, wire.INBOX_TTL, "NX")], True)
-        self._pending[ticket.id] = ticket
-        return (yield from self._read([ticket]))
+            yield Send([("HSET", ref.key, self._waiter, ""), ("EXPIRE", ref.key, wire.INBOX_TTL, "NX")], True)
+        self._pending[ref.id] = ref
+        return (yield from self._read([ref]))
 
 
 class Batch(Call):
@@ -121,7 +121,7 @@ class Batch(Call):
     def __init__(self, session: Session, inbox: str | None, options: Mapping[str, Any]) -> None:
         super().__init__(session, inbox)
         self._options = options
-        self._unsent: deque[Ticket] = deque()
+        self._unsent: deque[JobRef] = deque()
         self._ended: list[tuple[str, Outcome]] = []
         self._window = WINDOW  # Shrinks to what a full queue takes.
         self._silence, self._pulse = 0.0, session.pulse  # Seconds waited with no sign of a worker, and the last sign.
@@ -142,7 +142,7 @@ class Batch(Call):
 
     def add(self, url: str) -> None:
         try:
-            self._unsent.append(Ticket.new(Request.checked(url, self._options)))
+            self._unsent.append(JobRef.new(Request.checked(url, self._options)))
         except FetchError as error:
             self._ended.append((url, error))
 
@@ -199,36 +199,36 @@ class Batch(Call):
         yield from self._session.tidy()
         if self._ended:
             return
-        for ticket, outcome in (yield from self._collect(seconds)):
+        for ref, outcome in (yield from self._collect(seconds)):
             if outcome is not None:
                 self._silence = 0
-                self._end(ticket, outcome)
-                self._session.spent.append(ticket)
-            elif ticket.request:  # It never arrived, or its result expired while the caller was busy.
-                self._unsent.appendleft(Ticket.new(ticket.request))
+                self._end(ref, outcome)
+                self._session.spent.append(ref)
+            elif ref.request:  # It never arrived, or its result expired while the caller was busy.
+                self._unsent.appendleft(JobRef.new(ref.request))
 
     def _send(self) -> Steps[None]:
         """Queues what the window allows. A full queue is an outcome only if there is no job of ours to wait for."""
-        tickets = [self._unsent.popleft() for _ in range(min(len(self._unsent), self._window - len(self._pending)))]
-        if not tickets:
+        refs = [self._unsent.popleft() for _ in range(min(len(self._unsent), self._window - len(self._pending)))]
+        if not refs:
             return
-        self._pending |= {ticket.id: ticket for ticket in tickets}  # First, in case the reply is lost.
-        refused = yield from self._session.enqueue(tickets, self._waiter)
+        self._pending |= {ref.id: ref for ref in refs}  # First, in case the reply is lost.
+        refused = yield from self._session.enqueue(refs, self._waiter)
         self._session.has_redis = True
-        refused = [ticket for ticket in refused if self._pending.pop(ticket.id, None)]  # Unless closed meanwhile.
+        refused = [ref for ref in refused if self._pending.pop(ref.id, None)]  # Unless closed meanwhile.
         if self._pending:
-            self._unsent.extendleft(Ticket.new(ticket.request) for ticket in reversed(refused) if ticket.request)
+            self._unsent.extendleft(JobRef.new(ref.request) for ref in reversed(refused) if ref.request)
             self._window = len(self._pending) if refused else min(self._window + 1, WINDOW)
         else:
-            for ticket in refused:
-                self._end(ticket, Reason.OVERLOADED.error())
+            for ref in refused:
+                self._end(ref, Reason.OVERLOADED.error())
 
     def _fail(self, error: FetchError) -> None:
         self._session.orphans.extend(self._pending.values())
-        for ticket in [*self._pending.values(), *self._unsent]:
-            self._end(ticket, error)
+        for ref in [*self._pending.values(), *self._unsent]:
+            self._end(ref, error)
         self._pending.clear()
         self._unsent.clear()
 
-    def _end(self, ticket: Ticket, outcome: Outcome) -> None:
-        self._ended.append((ticket.request.url if ticket.request else "", outcome))
+    def _end(self, ref: JobRef, outcome: Outcome) -> None:
+        self._ended.append((ref.request.url if ref.request else "", outcome))

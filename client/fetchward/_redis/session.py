@@ -62,7 +62,7 @@ class Status:
 
 
 @dataclass
-class Ticket:
+class JobRef:
     """A job as a client knows it. One that another process submitted has only its id."""
 
     id: str
@@ -108,8 +108,8 @@ class Session:
         self.pulse: bytes | None = None  # When this changes, a worker lives.
         self.has_redis = True
         self._pulse_taken = self._roomy_until = float("-inf")
-        self.spent: deque[Ticket] = deque()  # Jobs whose results nobody will read again.
-        self.orphans: deque[Ticket] = deque(maxlen=10_000)  # Jobs to cancel when Redis is back.
+        self.spent: deque[JobRef] = deque()  # Jobs whose results nobody will read again.
+        self.orphans: deque[JobRef] = deque(maxlen=10_000)  # Jobs to cancel when Redis is back.
 
     def take_pulse(self) -> Steps[None]:
         """However many calls wait, this asks twice a second at most."""
@@ -122,23 +122,23 @@ class Session:
         finally:
             self._pulse_taken = time.monotonic()
 
-    def enqueue(self, tickets: Sequence[Ticket], waiter: str | None = None) -> Steps[list[Ticket]]:
+    def enqueue(self, refs: Sequence[JobRef], waiter: str | None = None) -> Steps[list[JobRef]]:
         """Queues jobs, and gives those for which there was no room. Clients may run no script, so it takes steps."""
-        room = len(tickets)
+        room = len(refs)
         if time.monotonic() > self._roomy_until:
             room = max(0, self._note_room((yield Send([*_DEPTH, _LIMIT], atomic=True))))
-        sent, refused = tickets[:room], list(tickets[room:])
+        sent, refused = refs[:room], list(refs[room:])
         if not sent:
             return refused
         commands: list[Command] = []
-        for ticket in sent:
-            record = ("v", wire.VERSION, "deadline", ticket.deadline or "", *((waiter, "") if waiter else ()))
-            commands += [("HSET", ticket.key, *record), ("EXPIRE", ticket.key, wire.JOB_TTL, "NX")]
-        commands += [("LPUSH", wire.QUEUE, *(ticket.message for ticket in sent)), *_DEPTH, _LIMIT]
+        for ref in sent:
+            record = ("v", wire.VERSION, "deadline", ref.deadline or "", *((waiter, "") if waiter else ()))
+            commands += [("HSET", ref.key, *record), ("EXPIRE", ref.key, wire.JOB_TTL, "NX")]
+        commands += [("LPUSH", wire.QUEUE, *(ref.message for ref in sent)), *_DEPTH, _LIMIT]
         try:
             room = self._note_room((yield Send(commands, atomic=True))[-4:])
         except exceptions.OutOfMemoryError:
-            return list(tickets)
+            return list(refs)
         if room < 0:  # Another client took the room meanwhile.
             yield Send(_erasure(sent[room:]), atomic=True)
             with suppress(exceptions.OutOfMemoryError):
@@ -146,51 +146,49 @@ class Session:
             return [*sent[room:], *refused]
         return refused
 
-    def submit(self, request: Request) -> Steps[Ticket]:
-        ticket, give_up = Ticket.new(request), time.monotonic() + PATIENCE
+    def submit(self, request: Request) -> Steps[JobRef]:
+        ref, give_up = JobRef.new(request), time.monotonic() + PATIENCE
         is_doubtful = False  # A lost reply leaves it open whether Redis took the job.
         while True:
             try:
-                is_queued = is_doubtful and (yield Send([("EXISTS", ticket.key)]))[0]
-                if not is_queued and (yield from self.enqueue([ticket])):
+                is_queued = is_doubtful and (yield Send([("EXISTS", ref.key)]))[0]
+                if not is_queued and (yield from self.enqueue([ref])):
                     raise Reason.OVERLOADED.error()
-                return ticket
+                return ref
             except exceptions.RedisError as error:
                 if not is_passing(error) or time.monotonic() > give_up:
-                    self.orphans.append(ticket)
+                    self.orphans.append(ref)
                     raise
             is_doubtful = True
             yield Sleep(0.2)
 
-    def withdraw(self, tickets: Sequence[Ticket], reason: Reason) -> Steps[None]:
+    def withdraw(self, refs: Sequence[JobRef], reason: Reason) -> Steps[None]:
         """Ends jobs that have not ended. A worker that has one sees its result, and drops it."""
-        asked = [("HGET", wire.LIMITS, "result_ttl"), ("LLEN", wire.QUEUE), *(("HKEYS", each.key) for each in tickets)]
+        asked = [("HGET", wire.LIMITS, "result_ttl"), ("LLEN", wire.QUEUE), *(("HKEYS", each.key) for each in refs)]
         ttl, length, *records = yield Send(asked)
-        going = [
-            (each, names) for each, names in zip(tickets, records, strict=True) if names and b"result" not in names
-        ]
+        going = [(each, names) for each, names in zip(refs, records, strict=True) if names and b"result" not in names]
         if not going:
             return
-        commands = _notice([ticket for ticket, _ in going])
-        for ticket, names in going:
-            commands += [("HSETNX", ticket.key, "result", json.dumps(wire.result(reason.error())))]
-            commands += [("EXPIRE", ticket.key, ttl or wire.RESULT_TTL)]
-            if ticket.request and b"taken" not in names and length * len(going) <= _MOST_SEARCHED:
-                commands += [("LREM", wire.QUEUE, 1, ticket.message)]
+        commands = _notice([ref for ref, _ in going])
+        for ref, names in going:
+            commands += [("HSETNX", ref.key, "result", json.dumps(wire.result(reason.error())))]
+            commands += [("EXPIRE", ref.key, ttl or wire.RESULT_TTL)]
+            if ref.request and b"taken" not in names and length * len(going) <= _MOST_SEARCHED:
+                commands += [("LREM", wire.QUEUE, 1, ref.message)]
             for _, inbox, call in (name.decode().split(":") for name in names if name.startswith(b"wake:")):
-                commands += [("RPUSH", wire.INBOX + inbox, f"{call}:{ticket.id}")]
+                commands += [("RPUSH", wire.INBOX + inbox, f"{call}:{ref.id}")]
                 commands += [("EXPIRE", wire.INBOX + inbox, wire.INBOX_TTL)]
         try:
             yield Send(commands, atomic=True)
         except exceptions.OutOfMemoryError:  # There is no room for a result, but a job without a record ends too.
-            yield Send(_erasure([ticket for ticket, _ in going]))
+            yield Send(_erasure([ref for ref, _ in going]))
 
     def tidy(self) -> Steps[None]:
         """Frees what earlier calls left in Redis. If Redis cannot be reached, results are left to expire."""
         spent, orphans = _drain(self.spent), _drain(self.orphans)
         try:
             if spent:
-                yield Send([("UNLINK", *(ticket.key for ticket in spent))])
+                yield Send([("UNLINK", *(ref.key for ref in spent))])
             if orphans:
                 yield from self.withdraw(orphans, Reason.CANCELLED)
         except exceptions.RedisError:
@@ -213,16 +211,16 @@ class Session:
         return room
 
 
-def _erasure(tickets: Sequence[Ticket]) -> list[Command]:
+def _erasure(refs: Sequence[JobRef]) -> list[Command]:
     """Commands that a full Redis takes too."""
-    removals: list[Command] = [("LREM", wire.QUEUE, 1, ticket.message) for ticket in tickets if ticket.request]
-    return [*removals, ("UNLINK", *(ticket.key for ticket in tickets))]
+    removals: list[Command] = [("LREM", wire.QUEUE, 1, ref.message) for ref in refs if ref.request]
+    return [*removals, ("UNLINK", *(ref.key for ref in refs))]
 
 
-def _notice(tickets: Sequence[Ticket]) -> list[Command]:
+def _notice(refs: Sequence[JobRef]) -> list[Command]:
     """Has workers drop these jobs if they are parked."""
     key = wire.WITHDRAWN
-    return [("RPUSH", key, *(each.id for each in tickets)), ("LTRIM", key, -wire.MAX_QUEUE, -1), ("EXPIRE", key, 60)]
+    return [("RPUSH", key, *(each.id for each in refs)), ("LTRIM", key, -wire.MAX_QUEUE, -1), ("EXPIRE", key, 60)]
 
 
 def _drain(shared: deque[T]) -> list[T]:

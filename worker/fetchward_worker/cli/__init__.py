@@ -17,14 +17,14 @@ from fetchward_worker.cli.status import status
 from fetchward_worker.cli.terminal import Failure
 from fetchward_worker.cli.up import up
 from fetchward_worker.cli.worker import worker
-from fetchward_worker.settings import SettingsError
+from fetchward_worker.errors import StartupError
 
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except SettingsError as error:
+        except StartupError as error:
             raise Failure(str(error), exit_code=2) from None
         except FetchError as error:
             cause = f" ({error.detail['cause']})" if error.detail.get("cause") else ""

@@ -9,7 +9,7 @@ import click
 from fetchward_policy import FetchError, Reason
 from fetchward_worker.cli.options import config_option, unused_redis_option
 from fetchward_worker.cli.terminal import say
-from fetchward_worker.deadline import Budget
+from fetchward_worker.deadline import Deadline
 from fetchward_worker.settings import Settings, load
 
 # Admission's checks in their order, each with the reasons for which it refuses.
@@ -52,7 +52,7 @@ def _explain(text: str, settings: Settings) -> None:
     _show_admission(None)
     _row("url", url.href)
     with closing(Resolver(settings.dns_servers)) as resolver:
-        answers = resolver.answers(url, Budget(settings.timeout))
+        answers = resolver.answers(url, Deadline(settings.timeout))
     if not answers:
         _row("dns", f"{url.host} has no address")
     for address in answers:

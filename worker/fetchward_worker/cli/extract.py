@@ -10,7 +10,7 @@ import click
 from fetchward_policy import FetchError, Reason, parse_url
 from fetchward_worker.cli.options import config_option, format_option, raw_option, unused_redis_option
 from fetchward_worker.cli.terminal import say
-from fetchward_worker.deadline import Budget
+from fetchward_worker.deadline import Deadline
 from fetchward_worker.settings import load
 
 
@@ -29,7 +29,7 @@ def extract(file: BinaryIO, url: str | None, raw: bool, format: str, config: Pat
     from msgspec.structs import replace
 
     from fetchward_worker.sandbox import protocol
-    from fetchward_worker.sandbox.parser_pool import Parsers
+    from fetchward_worker.sandbox.parser_pool import ParserPool
 
     try:
         base = parse_url(url).href if url else ""
@@ -43,5 +43,5 @@ def extract(file: BinaryIO, url: str | None, raw: bool, format: str, config: Pat
     if len(body) > settings.max_bytes:
         raise Reason.TOO_LARGE.error({"cause": "the setting is max_bytes"}, limit=settings.max_bytes)
     task = protocol.Convert("application/pdf" if is_pdf else "text/html", base, raw, format, cut=False)
-    with closing(Parsers(settings)) as parsers:
-        say(parsers.ask(task, body, protocol.Converted, Budget(settings.timeout))[1])
+    with closing(ParserPool(settings)) as parsers:
+        say(parsers.ask(task, body, protocol.Converted, Deadline(settings.timeout))[1])

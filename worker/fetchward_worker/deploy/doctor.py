@@ -8,15 +8,16 @@ from socketserver import TCPServer
 
 from fetchward.options import Request
 from fetchward_policy import ErrorCode, FetchError
-from fetchward_worker.net.redirects import Manners
+from fetchward_worker.errors import StartupError
+from fetchward_worker.net.redirects import HostLimiter
 from fetchward_worker.pipeline.pipeline import Pipeline
-from fetchward_worker.settings import AllowExact, Settings, SettingsError
+from fetchward_worker.settings import AllowExact, Settings
 
 _ADDRESS = "127.0.0.1"
 _PAGE = b"<!doctype html><title>Checkup</title><main><h1>Checkup</h1><p>All is <b>well</b>.</p></main>"
 
 
-def checkup() -> dict[str, str | None]:
+def run_checks() -> dict[str, str | None]:
     """Each claim, with what went wrong if it does not hold."""
     with _server() as (port, visits):
         # The server is open under its address alone, so under the name `localhost` it stands for an internal host.
@@ -58,15 +59,15 @@ def _check_refusal(pipeline: Pipeline, url: str, visits: list[str]) -> str | Non
 def _check_confinement(pipeline: Pipeline) -> str | None:
     try:
         pipeline.parsers.prove_confinement()
-    except SettingsError as error:
+    except StartupError as error:
         return str(error)
     return None
 
 
 def _fetch(pipeline: Pipeline, url: str) -> str:
     request = Request.checked(url, {})
-    with pipeline.budget(request, threading.Event()) as budget:
-        return pipeline.load(request, budget, Manners()).text
+    with pipeline.deadline(request, threading.Event()) as deadline:
+        return pipeline.load(request, deadline, HostLimiter()).text
 
 
 @contextmanager

@@ -15,8 +15,8 @@ from tornado.httputil import HTTPServerRequest
 from tornado.web import RequestHandler
 
 from fetchward import wire
+from fetchward_worker.errors import StartupError
 from fetchward_worker.pool.app import celery_app
-from fetchward_worker.settings import SettingsError
 
 _OPTIONS = {
     "read_only": True,
@@ -61,6 +61,6 @@ def serve(redis_url: str, host: str, port: int, login: str) -> None:
     try:
         flower.start_http_server()
     except OSError as error:
-        raise SettingsError(f"Flower cannot listen on {host} port {port}: {error.strerror}") from None
+        raise StartupError(f"Flower cannot listen on {host} port {port}: {error.strerror}") from None
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))  # It has nothing to save, and its threads may wait for Redis.
     flower.start()

@@ -2,7 +2,7 @@
 
 import os
 
-from fetchward_worker.settings import SettingsError
+from fetchward_worker.errors import SettingsError
 
 REDIS_PASSWORDS = {user: f"REDIS_{user.upper()}_PASSWORD" for user in ("client", "worker", "flower")}
 FLOWER_PASSWORD = "FLOWER_PASSWORD"  # noqa: S105  # Like those above, it is the name of a variable.

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import NoReturn
 
 from fetchward import wire
-from fetchward_worker.settings import SettingsError
+from fetchward_worker.errors import StartupError
 
 _CONFIGURATION = """\
 bind 127.0.0.1
@@ -72,7 +72,7 @@ def find_server() -> str:
         version = re.search(rb" v=(\d+)", subprocess.run([path, "--version"], capture_output=True).stdout)
         if version and int(version[1]) >= 7:
             return path
-    raise SettingsError(_NO_REDIS)
+    raise StartupError(_NO_REDIS)
 
 
 def become_server(passwords: Mapping[str, str], options: Sequence[str]) -> NoReturn:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 
-from fetchward_worker.settings import SettingsError
+from fetchward_worker.errors import StartupError
 
 _PR_SET_PDEATHSIG = 1
 _TICK, _RESTART_AFTER, _START_WITHIN = 0.1, 1, 60
@@ -39,9 +39,9 @@ class Supervisor:
         while not is_ready():
             for child in self._children:
                 if child.process.poll() is not None:
-                    raise SettingsError(f"`fetchward {child.words[0]}` could not start. Its message is above.")
+                    raise StartupError(f"`fetchward {child.words[0]}` could not start. Its message is above.")
             if time.monotonic() > give_up:
-                raise SettingsError(f"the pool did not start within {_START_WITHIN} s")
+                raise StartupError(f"the pool did not start within {_START_WITHIN} s")
             self._sleep(_TICK)
 
     def keep_running(self) -> None:

@@ -15,8 +15,8 @@ from fetchward import Client
 from fetchward_worker.deploy import redis as redis_server
 from fetchward_worker.deploy.passwords import FLOWER_PASSWORD, FLOWER_USER, REDIS_PASSWORDS, password
 from fetchward_worker.deploy.supervisor import StoppedError, Supervisor
+from fetchward_worker.errors import StartupError
 from fetchward_worker.sandbox.parser_pool import require_linux
-from fetchward_worker.settings import SettingsError
 
 _HOST = "127.0.0.1"
 
@@ -73,7 +73,7 @@ def _free_ports(*wanted: int) -> list[int]:
     try:
         listeners = [socket.create_server((_HOST, port)) for port in wanted]
     except OSError as error:
-        raise SettingsError(f"cannot listen: {error.strerror}") from None
+        raise StartupError(f"cannot listen: {error.strerror}") from None
     ports = [listener.getsockname()[1] for listener in listeners]
     for listener in listeners:
         listener.close()

@@ -56,13 +56,13 @@ class Handle:
             self.curl.setopt(option, value)
         self._multi.setopt(pycurl.M_SOCKETFUNCTION, partial(_watch, self._sockets))
 
-    def perform(self, glance: Callable[[], float]) -> tuple[int, str] | None:
-        """Gives libcurl's error, if any. `glance` says how long to wait for the next step, or raises to stop."""
+    def perform(self, poll_interval: Callable[[], float]) -> tuple[int, str] | None:
+        """Gives libcurl's error, if any. `poll_interval` says how long to wait for the next step, or raises to stop."""
         self._multi.add_handle(self.curl)
         try:
             ready = pycurl.SOCKET_TIMEOUT
             while self._multi.socket_action(ready, 0)[1]:
-                most, due = glance() * 1000, self._multi.timeout()
+                most, due = poll_interval() * 1000, self._multi.timeout()
                 events = self._sockets.poll(most if due < 0 else min(most, due))
                 ready = events[0][0] if events else pycurl.SOCKET_TIMEOUT
             _, succeeded, failed = self._multi.info_read()
@@ -81,7 +81,7 @@ def _watch(sockets: "select.poll", wanted: int, descriptor: int, *_: object) -> 
         sockets.unregister(descriptor)
 
 
-class Handles:
+class ConnectionPool:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._roots = _roots(settings.ca_file)

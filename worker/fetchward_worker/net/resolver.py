@@ -10,7 +10,7 @@ import pycares
 from pycares import errno
 
 from fetchward_policy import Address, AdmittedUrl, Reason
-from fetchward_worker.deadline import Budget
+from fetchward_worker.deadline import Deadline
 
 _FLAGS = pycares.ARES_FLAG_NOSEARCH | pycares.ARES_FLAG_NOALIASES | pycares.ARES_FLAG_EDNS
 _NO_SORTING = 1 << 7  # ARES_AI_NOSORT. To sort answers, c-ares would connect() a socket to each, blocked or not.
@@ -28,10 +28,10 @@ class Resolver:
     def servers(self) -> list[str]:
         return self._channel.servers
 
-    def answers(self, url: AdmittedUrl, budget: Budget) -> list[Address]:
-        return self.resolve(url.host, budget) if url.literal is None else [url.literal]
+    def answers(self, url: AdmittedUrl, deadline: Deadline) -> list[Address]:
+        return self.resolve(url.host, deadline) if url.literal is None else [url.literal]
 
-    def resolve(self, host: str, budget: Budget) -> list[Address]:
+    def resolve(self, host: str, deadline: Deadline) -> list[Address]:
         """All of a host's addresses, unjudged. A name that does not exist has none."""
         answered = threading.Event()
         answers: list[Address] = []
@@ -45,7 +45,7 @@ class Resolver:
             answered.set()
 
         self._channel.getaddrinfo(host.strip("[]"), None, type=socket.SOCK_STREAM, flags=_NO_SORTING, callback=receive)
-        budget.wait(answered)
+        deadline.wait(answered)
         if failures:
             raise Reason.DNS.error({"host": host, "cause": errno.strerror(failures[0])}, host=host)
         return answers

@@ -11,10 +11,10 @@ from typing import Any
 import pycurl
 
 from fetchward_policy import Address, Reason, Route
-from fetchward_worker.deadline import Budget
+from fetchward_worker.deadline import Deadline
 from fetchward_worker.net.connections import Handle, Pin
 from fetchward_worker.net.headers import Head
-from fetchward_worker.net.memory_quota import STEP, BodyRoom
+from fetchward_worker.net.memory_quota import STEP, MemoryQuota
 
 # An unwanted body is read only so far, for the sake of keeping the connection.
 _DRAIN_BYTES, _DRAIN_SECONDS = 2**16, 0.2
@@ -28,7 +28,7 @@ _LINK_ERRORS |= {pycurl.E_HTTP2, 92}  # 92 is a reset HTTP/2 stream.
 
 
 @dataclass(frozen=True)
-class Want:
+class ResponseLimits:
     """What a hop asks for, and how much it takes."""
 
     accept: str
@@ -36,11 +36,11 @@ class Want:
     route: Callable[[str], Route]  # From the Content-Type. Raises to refuse the body.
 
 
-class Reception:
+class Transfer:
     """The callbacks record why they stop a transfer, since libcurl's error code does not say."""
 
-    def __init__(self, pin: Pin, want: Want, budget: Budget, room: BodyRoom) -> None:
-        self._pin, self._want, self._budget, self._room = pin, want, budget, room
+    def __init__(self, pin: Pin, limits: ResponseLimits, deadline: Deadline, quota: MemoryQuota) -> None:
+        self._pin, self._limits, self._deadline, self._quota = pin, limits, deadline, quota
         self.dialled: set[Address] = set()
         self._connected = self._over_cap = False
         self._lines: list[bytes] = []
@@ -60,7 +60,7 @@ class Reception:
             return self._head, bytearray(), False
         if self._head and (self._over_cap or code == pycurl.E_FILESIZE_EXCEEDED):
             if self._route is not Route.FLAT:
-                raise Reason.TOO_LARGE.error(limit=self._want.max_bytes)
+                raise Reason.TOO_LARGE.error(limit=self._limits.max_bytes)
             return self._head, self._body, True
         if self._head and not failure:
             return self._head, self._body, False
@@ -79,7 +79,7 @@ class Reception:
         for option, (callback, stop) in callbacks.items():
             handle.curl.setopt(option, self._guarded(callback, stop))
         try:
-            return handle.perform(self._glance)
+            return handle.perform(self._poll_interval)
         except _DrainedEnoughError:
             return None
         finally:
@@ -96,10 +96,10 @@ class Reception:
             return Reason.CONNECT
         return Reason.CUT_SHORT if code in {None, *_LINK_ERRORS} else Reason.MALFORMED
 
-    def _glance(self) -> float:
+    def _poll_interval(self) -> float:
         if time.monotonic() > self._drain_until:
             raise _DrainedEnoughError
-        return self._budget.glance()
+        return self._deadline.poll_interval()
 
     def _guarded(self, callback: Callable[..., Any], stop: int) -> Callable[..., Any]:
         """Any exception stops the transfer, and is raised again when libcurl has returned."""
@@ -146,18 +146,18 @@ class Reception:
         if head.is_partial:
             raise Reason.MALFORMED.error({"cause": "a range that was not asked for"})
         if head.has_content:
-            self._route = self._want.route(head.get("content-type"))
+            self._route = self._limits.route(head.get("content-type"))
         else:
             self._drain_until = time.monotonic() + _DRAIN_SECONDS
 
     def _on_body(self, chunk: bytes) -> int:
         """Counts decompressed bytes. Taking less than the whole chunk stops the transfer."""
         before = len(self._body)
-        left = (self._want.max_bytes if self._route else _DRAIN_BYTES) - before
+        left = (self._limits.max_bytes if self._route else _DRAIN_BYTES) - before
         self._body += chunk[:left]
         self._over_cap = len(chunk) > left
         if before // STEP < len(self._body) // STEP:
-            self._room.grow(self._budget)  # While this blocks, libcurl neither reads nor decompresses.
+            self._quota.grow(self._deadline)  # While this blocks, libcurl neither reads nor decompresses.
         return len(self._body) - before
 
 

@@ -12,10 +12,11 @@ import redis
 from fetchward import wire
 from fetchward.page import Outcome
 from fetchward_policy import FetchError
+from fetchward_worker.errors import StartupError
 from fetchward_worker.pipeline.document import Document
 from fetchward_worker.pool import cache
 from fetchward_worker.pool.jobs import Job, Verdict
-from fetchward_worker.settings import Settings, SettingsError
+from fetchward_worker.settings import Settings
 
 LEASE = 8  # Seconds without a tick after which a worker counts as dead.
 
@@ -58,7 +59,7 @@ class Ledger:
         try:
             self._redis.ping()
         except (redis.AuthenticationError, redis.ResponseError) as error:
-            raise SettingsError(f"Redis refuses this worker: {error}") from None
+            raise StartupError(f"Redis refuses this worker: {error}") from None
         except redis.RedisError:
             return
 

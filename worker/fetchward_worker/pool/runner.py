@@ -12,8 +12,8 @@ from redis import RedisError
 from fetchward.options import Request
 from fetchward.page import Outcome, Page
 from fetchward_policy import FetchError, Reason
-from fetchward_worker.deadline import Budget
-from fetchward_worker.net.redirects import Manners
+from fetchward_worker.deadline import Deadline
+from fetchward_worker.net.redirects import HostLimiter
 from fetchward_worker.pipeline.document import Document
 from fetchward_worker.pipeline.pipeline import Pipeline
 from fetchward_worker.pool import cache, report
@@ -31,7 +31,7 @@ class Runner:
 
     def run(self, job: Job) -> Outcome:
         outcome: Outcome
-        document, budget = None, None
+        document, deadline = None, None
         with ExitStack() as held:  # A large body counts against its bound until its text has left the process.
             try:
                 if isinstance(job.call, FetchError):
@@ -40,8 +40,8 @@ class Runner:
                     raise Reason.POISON.error()
                 request, url = job.call
                 job.turn = url.host if job.verdict is Verdict.TURN else None
-                budget = held.enter_context(self._pipeline.budget(request, job.cancelled))
-                outcome, document = self._fetch(job, request, budget)
+                deadline = held.enter_context(self._pipeline.deadline(request, job.cancelled))
+                outcome, document = self._fetch(job, request, deadline)
             except FetchError as error:
                 outcome = error
             except Exception as error:
@@ -49,16 +49,16 @@ class Runner:
             if isinstance(outcome, FetchError):  # Its frames hold bodies, in a cycle that is freed only late.
                 outcome.__traceback__ = outcome.__context__ = None
             if self._finish(job, outcome, document):
-                report.fetched(job, outcome, budget.spent if budget else {})
+                report.fetched(job, outcome, deadline.spent if deadline else {})
         return outcome
 
-    def _fetch(self, job: Job, request: Request, budget: Budget) -> tuple[Page, Document | None]:
+    def _fetch(self, job: Job, request: Request, deadline: Deadline) -> tuple[Page, Document | None]:
         size = self._pipeline.window_size(request)
         if job.verdict is Verdict.CACHED and (key := job.cache_key):
-            fields = _persist(lambda: self._ledger.cached(key, cache.window_fields(request.start, size)), budget)
-            if page := cache.window(fields, request, size, self._pipeline.web.policy):
+            fields = _persist(lambda: self._ledger.cached(key, cache.window_fields(request.start, size)), deadline)
+            if page := cache.window(fields, request, size, self._pipeline.http.policy):
                 return page, None
-        document = self._pipeline.load(request, budget, _Turns(self._ledger, job))
+        document = self._pipeline.load(request, deadline, _Turns(self._ledger, job))
         return document.window(request.start, size), document
 
     def _finish(self, job: Job, outcome: Outcome, document: Document | None) -> bool:
@@ -74,26 +74,26 @@ class Runner:
         return False
 
 
-class _Turns(Manners):
+class _Turns(HostLimiter):
     """A job keeps its turn until its next hop or its end, which saves a round trip to Redis on each."""
 
     def __init__(self, ledger: Ledger, job: Job) -> None:
         self._ledger, self._job = ledger, job
         self._unused = job.turn
 
-    def enter(self, host: str, budget: Budget) -> None:
+    def enter(self, host: str, deadline: Deadline) -> None:
         unused, self._unused = self._unused, None
         if host != unused or time.monotonic() > self._job.taken_at + 1:  # Saved-up turns would make a burst.
-            while delay := _persist(lambda: self._ledger.enter(self._job, host), budget):
-                budget.sleep(delay)
+            while delay := _persist(lambda: self._ledger.enter(self._job, host), deadline):
+                deadline.sleep(delay)
 
     def leave(self, pause: float = 0) -> None:
         with suppress(RedisError):  # The turn then ends with the next hop, or with the job.
             self._ledger.leave(self._job, pause)
 
 
-def _persist(ask: Callable[[], T], budget: Budget) -> T:
+def _persist(ask: Callable[[], T], deadline: Deadline) -> T:
     while True:
         with suppress(RedisError):
             return ask()
-        budget.sleep(_RETRY)
+        deadline.sleep(_RETRY)

@@ -13,6 +13,7 @@ import prometheus_client
 
 from fetchward import wire
 from fetchward_policy import FetchError
+from fetchward_worker.errors import StartupError
 from fetchward_worker.pipeline.pipeline import Pipeline
 from fetchward_worker.pool import cache, mends, report
 from fetchward_worker.pool.app import celery_app
@@ -21,7 +22,7 @@ from fetchward_worker.pool.ledger import Ledger
 from fetchward_worker.pool.runner import Runner
 from fetchward_worker.sandbox.parser_pool import require_linux
 from fetchward_worker.sandbox.seccomp import Filter
-from fetchward_worker.settings import Settings, SettingsError
+from fetchward_worker.settings import Settings
 
 _M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
 
@@ -40,14 +41,14 @@ def serve(settings: Settings, redis_url: str, concurrency: int, metrics: tuple[s
         try:
             prometheus_client.start_http_server(metrics[1], metrics[0])
         except OSError as error:
-            raise SettingsError(
+            raise StartupError(
                 f"cannot listen for metrics on {metrics[0]} port {metrics[1]}: {error.strerror}"
             ) from None
 
     with closing(Pipeline(settings)) as pipeline:
         ledger = Ledger(redis_url, settings)
         ledger.check_login()
-        intake = Intake(ledger, pipeline.web.policy, cache.Keys(settings), concurrency)
+        intake = Intake(ledger, pipeline.http.policy, cache.Keys(settings), concurrency)
         runner = Runner(pipeline, ledger, intake.draining)
 
         def fetch(task: Any) -> str:
@@ -84,4 +85,4 @@ def _confine() -> None:
     try:
         Filter("worker").load()
     except (OSError, RuntimeError) as error:
-        raise SettingsError(f"cannot load the worker's seccomp profile: {error}. Is libseccomp installed?") from None
+        raise StartupError(f"cannot load the worker's seccomp profile: {error}. Is libseccomp installed?") from None

@@ -11,10 +11,11 @@ from redis.connection import parse_url
 
 from fetchward_policy import Address, Policy
 from fetchward_policy.addresses import BLOCKS, ISATAP_MARK, ISATAP_MASK, NAT64
-from fetchward_worker.deadline import Budget
+from fetchward_worker.deadline import Deadline
+from fetchward_worker.errors import StartupError
 from fetchward_worker.net.connections import Proxy
 from fetchward_worker.net.resolver import Resolver
-from fetchward_worker.settings import Settings, SettingsError, endpoint
+from fetchward_worker.settings import Settings, endpoint
 
 # One transaction, so loading it again leaves no gap. The first line lets the second succeed on the first load.
 _RULES = """\
@@ -82,8 +83,8 @@ def services(settings: Settings, redis_url: str | None) -> list[Opening]:
         found = _dns(resolver)
         if settings.proxy:
             proxy = Proxy.parse(settings.proxy)
-            if not (addresses := resolver.resolve(proxy.host, Budget(settings.timeout))):
-                raise SettingsError(f"the proxy's host {proxy.host} has no address")
+            if not (addresses := resolver.resolve(proxy.host, Deadline(settings.timeout))):
+                raise StartupError(f"the proxy's host {proxy.host} has no address")
             found += [Opening(address, "tcp", proxy.port) for address in addresses]
     return found + (_redis(redis_url) if redis_url else [])
 
@@ -103,7 +104,7 @@ def _redis(url: str) -> list[Opening]:
     try:
         answers = socket.getaddrinfo(host.encode(), None, type=socket.SOCK_STREAM)
     except OSError as error:
-        raise SettingsError(f"cannot find the address of Redis's host {host}: {error.strerror}") from None
+        raise StartupError(f"cannot find the address of Redis's host {host}: {error.strerror}") from None
     with closing(Resolver()) as system:  # redis-py asks the system's servers, whatever `dns_servers` says.
         return [*_dns(system), *(Opening(ip_address(answer[4][0]), "tcp", port) for answer in answers)]
 

@@ -1,4 +1,4 @@
-"""Starts the nursery, and gives it its orders. This imports little, so that a command can call it first of all."""
+"""Starts the fork_server, and gives it its orders. This imports little, so that a command can call it first of all."""
 
 import atexit
 import socket
@@ -7,10 +7,10 @@ import sys
 from contextlib import suppress
 
 START = "import sys; sys.path[:] = sys.argv[1:]; from fetchward_worker.sandbox.confined.fork_server import main; main()"
-_early: list["Nursery"] = []
+_early: list["ForkServer"] = []
 
 
-class Nursery:
+class ForkServer:
     def __init__(self) -> None:
         self._control, theirs = socket_pair(socket.SOCK_SEQPACKET)
         command, end = [sys.executable, "-I", "-S", "-c", START, *sys.path], theirs.fileno()
@@ -18,11 +18,11 @@ class Nursery:
             self.process = subprocess.Popen(command, stdin=end, stdout=end, env={}, process_group=0)
 
     def spawn(self, name: int, pdf: bool, memory: int, connection: socket.socket) -> None:
-        """Has a parser serve `connection`. Raises `ConnectionError` if the nursery has died."""
+        """Has a parser serve `connection`. Raises `ConnectionError` if the fork server has died."""
         socket.send_fds(self._control, [b"%d %d %d" % (name, pdf, memory)], [connection.fileno()])
 
     def kill(self, name: int) -> None:
-        with suppress(OSError):  # If the nursery is gone, so is the parser.
+        with suppress(OSError):  # If the fork server is gone, so is the parser.
             self._control.send(b"%d" % name)
 
     def close(self) -> None:
@@ -32,13 +32,13 @@ class Nursery:
 
 
 def start_early() -> None:
-    """The nursery takes longer to load than all the rest of a command, so the two load side by side."""
-    _early.append(nursery := Nursery())
-    atexit.register(nursery.close)
+    """The fork server takes longer to load than all the rest of a command, so the two load side by side."""
+    _early.append(fork_server := ForkServer())
+    atexit.register(fork_server.close)
 
 
-def take_nursery() -> Nursery:
-    return _early.pop() if _early else Nursery()
+def take_fork_server() -> ForkServer:
+    return _early.pop() if _early else ForkServer()
 
 
 def socket_pair(kind: socket.SocketKind) -> tuple[socket.socket, socket.socket]:

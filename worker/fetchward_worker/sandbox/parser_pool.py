@@ -15,10 +15,11 @@ from typing import TypeVar
 import msgspec
 
 from fetchward_policy import FetchError, Reason
-from fetchward_worker.deadline import Budget, Gate
+from fetchward_worker.deadline import Deadline, FairSemaphore
+from fetchward_worker.errors import StartupError
 from fetchward_worker.sandbox import protocol
-from fetchward_worker.sandbox.launcher import socket_pair, take_nursery
-from fetchward_worker.settings import Settings, SettingsError
+from fetchward_worker.sandbox.launcher import socket_pair, take_fork_server
+from fetchward_worker.settings import Settings
 
 R = TypeVar("R", protocol.Converted, protocol.Allowed, protocol.Probed)
 
@@ -32,18 +33,18 @@ _NOT_LINUX = (
 )
 
 
-class Parsers:
+class ParserPool:
     def __init__(self, settings: Settings) -> None:
         require_linux()
         size = max(settings.max_bytes, 8 * 2**20)
         self._pdf, self._max_reply, self._memory = settings.pdf, 4 * size, 128 * size
         self._width = usable_cpus() + 1  # One more, to work while another's reply is on its way.
-        self._gate = Gate(self._width)
+        self._gate = FairSemaphore(self._width)
         self._idle: list[_Parser] = []  # The last used is last.
         self._names = itertools.count()
         self._lock = threading.Lock()
         self._closed = False
-        self._nursery = take_nursery()
+        self._fork_server = take_fork_server()
         self._idle.append(self._spawn(None))
 
     def ask(
@@ -51,14 +52,14 @@ class Parsers:
         task: protocol.Task,
         body: bytes | bytearray,
         kind: type[R],
-        budget: Budget,
+        deadline: Deadline,
         private_host: str | None = None,
     ) -> tuple[R, str]:
         """A parser's reply and its text. The parser is killed unless it answers well, and in time."""
-        with self._gate.passage(budget):
+        with self._gate.slot(deadline):
             parser, is_sound = self._lend(private_host), False
             try:
-                head, text = parser.exchange(task, body, self._max_reply, budget)
+                head, text = parser.exchange(task, body, self._max_reply, deadline)
                 reply = _REPLIES.decode(head)
                 if isinstance(reply, protocol.Failed):
                     raise Reason[reply.reason].error({"cause": reply.cause})
@@ -73,18 +74,18 @@ class Parsers:
         return answer
 
     def prove_confinement(self) -> None:
-        """Has a parser try to get out, and raises `SettingsError` unless seccomp stops it."""
+        """Has a parser try to get out, and raises `StartupError` unless seccomp stops it."""
         try:
-            probed, _ = self.ask(protocol.Probe(), b"", protocol.Probed, Budget(30))
+            probed, _ = self.ask(protocol.Probe(), b"", protocol.Probed, Deadline(30))
         except FetchError:
-            raise SettingsError("no confined parser could be started. Are libseccomp and seccomp there?") from None
+            raise StartupError("no confined parser could be started. Are libseccomp and seccomp there?") from None
         if probed.escapes:
-            raise SettingsError(f"seccomp does not confine the parser, which could {', '.join(probed.escapes)}")
+            raise StartupError(f"seccomp does not confine the parser, which could {', '.join(probed.escapes)}")
 
     def close(self) -> None:
         with self._lock:
             self._closed = True
-            self._nursery.close()
+            self._fork_server.close()
             for parser in self._idle:
                 parser.socket.close()
             self._idle.clear()
@@ -116,16 +117,16 @@ class Parsers:
         name, (ours, theirs) = next(self._names), socket_pair(socket.SOCK_STREAM)
         with theirs:
             try:
-                self._nursery.spawn(name, self._pdf, self._memory, theirs)
+                self._fork_server.spawn(name, self._pdf, self._memory, theirs)
             except ConnectionError:
-                self._nursery.close()
-                self._nursery = take_nursery()
-                self._nursery.spawn(name, self._pdf, self._memory, theirs)
+                self._fork_server.close()
+                self._fork_server = take_fork_server()
+                self._fork_server.spawn(name, self._pdf, self._memory, theirs)
         return _Parser(name, ours, host)
 
     def _kill(self, parser: "_Parser") -> None:
         parser.socket.close()
-        self._nursery.kill(parser.name)
+        self._fork_server.kill(parser.name)
 
 
 class _Parser:
@@ -146,23 +147,23 @@ class _Parser:
         return bool(poll.poll(0))
 
     def exchange(
-        self, task: protocol.Task, body: bytes | bytearray, max_reply: int, budget: Budget
+        self, task: protocol.Task, body: bytes | bytearray, max_reply: int, deadline: Deadline
     ) -> tuple[bytearray, bytearray]:
         self._pages, self._bytes = self._pages + 1, self._bytes + (len(body) if len(body) < _LARGE_PAGE else _MAX_BYTES)
         if not self.is_confined:
-            self.is_confined = self._read(1, budget) == protocol.READY
+            self.is_confined = self._read(1, deadline) == protocol.READY
         for part in (protocol.frame_start(task, len(body)), body):
-            self._pump(lambda rest: self.socket.send(rest, socket.MSG_NOSIGNAL), memoryview(part), budget)
-        return protocol.read_frame(lambda size: self._read(size, budget), max_reply)
+            self._pump(lambda rest: self.socket.send(rest, socket.MSG_NOSIGNAL), memoryview(part), deadline)
+        return protocol.read_frame(lambda size: self._read(size, deadline), max_reply)
 
-    def _read(self, size: int, budget: Budget) -> bytearray:
+    def _read(self, size: int, deadline: Deadline) -> bytearray:
         buffer = bytearray(size)
-        self._pump(self.socket.recv_into, memoryview(buffer), budget)
+        self._pump(self.socket.recv_into, memoryview(buffer), deadline)
         return buffer
 
-    def _pump(self, move: Callable[[memoryview], int], rest: memoryview, budget: Budget) -> None:
+    def _pump(self, move: Callable[[memoryview], int], rest: memoryview, deadline: Deadline) -> None:
         while rest:
-            self.socket.settimeout(budget.glance())
+            self.socket.settimeout(deadline.poll_interval())
             with suppress(TimeoutError):
                 if not (moved := move(rest)):
                     raise ConnectionResetError
@@ -171,7 +172,7 @@ class _Parser:
 
 def require_linux() -> None:
     if not sys.platform.startswith("linux"):
-        raise SettingsError(_NOT_LINUX)
+        raise StartupError(_NOT_LINUX)
 
 
 def usable_cpus(cgroup: Path = Path("/sys/fs/cgroup")) -> int:

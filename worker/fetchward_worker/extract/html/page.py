@@ -1,4 +1,4 @@
-"""An HTML page, from its source to its text: parse, prune, locate, render."""
+"""An HTML page, from its source to its text: parse, clean, locate, write."""
 
 import re
 from itertools import islice
@@ -9,7 +9,7 @@ from fetchward_worker.extract.html.clean.visibility import prune
 from fetchward_worker.extract.html.locate import classifier
 from fetchward_worker.extract.html.locate.content import keep_content
 from fetchward_worker.extract.html.locate.landmarks import drop_furniture
-from fetchward_worker.extract.html.markdown.walk import render
+from fetchward_worker.extract.html.markdown.walk import write
 from fetchward_worker.extract.html.metadata import Metadata, read_metadata
 from fetchward_worker.extract.html.tree import Element, first, parse, prepend, text_of
 from fetchward_worker.extract.result import Extraction
@@ -36,7 +36,7 @@ def read_page(source: str, url: str, *, raw: bool, format: str) -> Extraction:
         drop_furniture(root)
         prune(root)
         if keep_content(root, about, classifier.trained()):
-            return Extraction(render(root, about.links, plain), "readability", about.title, about.refresh)
+            return Extraction(write(root, about.links, plain), "readability", about.title, about.refresh)
         del root
         root = parse(data)  # Locating cut the tree down, and copying it beforehand would slow every page.
     asks = any(_WAITING.search(text_of(each)) for each in islice(root.iter("noscript"), 10))
@@ -52,7 +52,7 @@ def _whole_page(root: Element, about: Metadata, plain: bool, asks: bool) -> str:
         prepend(root, "p", about.description)
         if first(root, "h1") is None:
             prepend(root, "h1", about.title)
-    text = render(root, about.links, plain)
+    text = write(root, about.links, plain)
     return f"{text}\n\n{NEEDS_JAVASCRIPT}".lstrip() if shell else text
 
 

@@ -1,7 +1,7 @@
 """The process that forks parsers. It starts from nothing, so a parser inherits no secret, and never sees a page.
 
 Its standard input is a socket from the worker. An order with a descriptor starts a parser on that descriptor,
-and the parser's name alone kills it. When the worker is gone the nursery ends, and its parsers with it.
+and the parser's name alone kills it. When the worker is gone the fork server ends, and its parsers with it.
 """
 
 import ctypes.util
@@ -33,7 +33,7 @@ def main() -> NoReturn:
     preload(pdf=False)
     gc.set_threshold(50_000)  # A page makes many objects, and frees them without the collector.
     getattr(_libc, "mallopt", lambda *_: None)(_M_TOP_PAD, 2**23)  # Or each page would fault its heap in anew.
-    control, nursery = socket.socket(fileno=0), os.getpid()
+    control, fork_server = socket.socket(fileno=0), os.getpid()
     parsers: dict[int, int] = {}
     while True:
         order, descriptors, _, _ = socket.recv_fds(control, 64, 1)
@@ -45,16 +45,16 @@ def main() -> NoReturn:
             if pdf and not parsers:
                 preload(pdf=True)
             gc.freeze()  # Keeps the pages that parsers share from being copied.
-            parsers[name] = os.fork() or _become_parser(descriptors[0], nursery, confinement, memory)
+            parsers[name] = os.fork() or _become_parser(descriptors[0], fork_server, confinement, memory)
             os.close(descriptors[0])
         elif pid := parsers.pop(name, None):  # It has not been reaped, so the number is still its own.
             os.kill(pid, signal.SIGKILL)
             os.waitpid(pid, 0)
 
 
-def _become_parser(descriptor: int, nursery: int, confinement: Filter, memory: int) -> NoReturn:
+def _become_parser(descriptor: int, fork_server: int, confinement: Filter, memory: int) -> NoReturn:
     try:
-        if _libc.prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL)) == 0 and os.getppid() == nursery:
+        if _libc.prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL)) == 0 and os.getppid() == fork_server:
             os.closerange(0, descriptor)  # Standard error too, or a page could write to the log.
             os.closerange(descriptor + 1, descriptor + 1024)
             for limit, most in [(resource.RLIMIT_AS, memory), (resource.RLIMIT_CORE, 0)]:

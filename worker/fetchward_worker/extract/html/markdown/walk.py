@@ -45,7 +45,7 @@ _RULES: dict[object, Callable[[Writer, Element], Ending]] = {
 }
 
 
-def render(root: Element, links: Links, plain: bool) -> str:
+def write(root: Element, links: Links, plain: bool) -> str:
     """The text of a pruned tree."""
     writer = Writer(links, plain)
     pieces, flush, block = writer.paragraph.pieces, writer.flush, block_rules.block
