@@ -3,12 +3,14 @@
 import sys
 from functools import cache
 
+import pytest
 from markdown_it import MarkdownIt
 
+from fetchward_policy import HTML, FetchError, Reason
+from fetchward_worker.conversion import Source
 from fetchward_worker.deadline import Deadline
 from fetchward_worker.extract import Extraction, extract
 from fetchward_worker.sandbox.parser_pool import ParserPool
-from fetchward_worker.sandbox.protocol import Convert, Converted
 from fetchward_worker.settings import Settings
 
 URL = "https://orchard.example/guide/pruning.html"
@@ -21,8 +23,7 @@ def read(page: str, **options) -> Extraction:
     """Every page also goes through a confined parser, where anything that Python imports late would fail."""
     found = extract(page.encode(), TYPE, URL, **options)
     if sys.platform == "linux":
-        task = Convert(TYPE, URL, options.get("raw", False), options.get("format", "markdown"), cut=False)
-        assert _parsers().ask(task, page.encode(), Converted, Deadline(60))[1] == found.text
+        assert _parsers().convert(Source(HTML, TYPE, URL, **options), page.encode(), Deadline(60)) == found
     return found
 
 
@@ -52,3 +53,9 @@ def site(content: str, head: str = "") -> str:
         f'<html><head><title>Pruning | Orchard</title>{head}</head><body><div class="menu"><ul>{links}</ul></div>'
         f'<div class="page">{content}</div><div class="footer"><p>© Orchard. All rights reserved.</p></div></body>'
     )
+
+
+def refusal(body: bytes, content_type: str) -> Reason | None:
+    with pytest.raises(FetchError) as caught:
+        extract(body, content_type, URL)
+    return caught.value.reason

@@ -5,7 +5,7 @@ from typing import Literal
 
 from fetchward_policy import FetchError
 
-Extraction = Literal["readability", "raw-html", "plain"]
+ExtractionMode = Literal["readability", "raw-html", "plain"]
 
 
 @dataclass(frozen=True)
@@ -14,7 +14,7 @@ class Page:
 
     url: str  # After redirects, without a fragment.
     truncated: bool  # Text is missing after the content's end.
-    extraction: Extraction
+    extraction: ExtractionMode
     content: str
     next_start: int | None  # The `start` of the next window.
     total_chars: int

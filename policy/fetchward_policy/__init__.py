@@ -4,24 +4,40 @@ from fetchward_policy.addresses import Address, Network, is_blocked_address
 from fetchward_policy.admission import MAX_URL, AdmittedUrl, Exemption, Permit, Policy, parse_url
 from fetchward_policy.errors import ErrorCode, FetchError, Reason
 from fetchward_policy.hosts import canonical_host, is_host_allowed
-from fetchward_policy.media_types import Route, media_type, route_for
+from fetchward_policy.media_types import (
+    FORMATS,
+    HTML,
+    JSON,
+    TEXT,
+    XML,
+    MediaFormat,
+    format_of_name,
+    format_of_type,
+    media_type,
+)
 
 __all__ = [
+    "FORMATS",
+    "HTML",
+    "JSON",
     "MAX_URL",
+    "TEXT",
+    "XML",
     "Address",
     "AdmittedUrl",
     "ErrorCode",
     "Exemption",
     "FetchError",
+    "MediaFormat",
     "Network",
     "Permit",
     "Policy",
     "Reason",
-    "Route",
     "canonical_host",
+    "format_of_name",
+    "format_of_type",
     "is_blocked_address",
     "is_host_allowed",
     "media_type",
     "parse_url",
-    "route_for",
 ]

@@ -124,10 +124,10 @@ class Reason(Enum):
 
     NO_TYPE = ErrorCode.MISSING_CONTENT_TYPE, f"The server did not say what type of content this is. {_ELSEWHERE}"
     TYPE = ErrorCode.UNSUPPORTED_CONTENT_TYPE, "The content is {type}, which cannot be read. Look for an HTML version."
-    PDF_OFF = (
+    FORMAT_OFF = (
         ErrorCode.UNSUPPORTED_CONTENT_TYPE,
-        "The content is {type}, and reading PDF is off. Look for an HTML version, or ask the operator to set "
-        "`pdf = true`.",
+        "The content is {type}, and reading it is off. Look for an HTML version, or ask the operator to install the "
+        "`{extra}` extra and leave the setting `{extra}` on.",
     )
     TOO_LARGE = ErrorCode.TOO_LARGE, "The document is over {limit} bytes, and a part would mislead. Find a smaller one."
 

@@ -1,30 +1,47 @@
-"""What is done with a body, decided by its declared type alone. Nothing is sniffed."""
+"""The formats that can be read, one row each, and how a Content-Type or a file's name leads to a row."""
 
 import re
-from enum import Enum
+from dataclasses import dataclass
+from functools import lru_cache
 
 
-class Route(Enum):
-    HTML = "html"  # Extracted. All or nothing.
-    STRUCTURED = "structured"  # Returned as it is. All or nothing, since half a document misleads.
-    FLAT = "flat"  # Returned as it is. May be cut at the byte cap.
-    PDF = "pdf"  # Read as text where the operator allows it. All or nothing.
+@dataclass(frozen=True)
+class MediaFormat:
+    name: str
+    reader: str  # The module of `fetchward_worker.extract` that converts it, in a confined parser.
+    types: str  # A pattern for its media types.
+    suffixes: tuple[str, ...] = ()  # Of its files' names.
+    extra: str | None = None  # For a document: the extra that installs its reader, and the setting that allows it.
 
 
-# RFC 6838, section 4.2.
-_MEDIA_TYPE = re.compile(r"[a-z0-9][a-z0-9!#$&^_.+-]*/[a-z0-9][a-z0-9!#$&^_.+-]*")
-_MAX_MEDIA_TYPE = 100
+_OPEN_XML = r"application/vnd\.openxmlformats-officedocument\."
+_OPEN_DOCUMENT = r"application/vnd\.oasis\.opendocument\."
+_SOURCE_CODE = "yaml|toml|javascript|ecmascript|typescript|ndjson|jsonl|jsonlines|json-seq|json5|sql|graphql|sh|node"
+_SOURCE_CODE += r"|csv|markdown|dart|vnd\.dart|xml-dtd|mbox|n-triples|n-quads|sparql-query|pgp-keys|pgp-signature"
+
+HTML = MediaFormat("html", "html.page", r"text/html|application/xhtml\+xml")
+JSON = MediaFormat("json", "text", r"(application|text)/json|.+\+json", ("json",))
+XML = MediaFormat("xml", "text", r"(application|text)/xml|.+\+xml", ("xml", "rss", "atom"))
+TEXT = MediaFormat("text", "text", rf"text/.+|.+\+yaml|application/(x-)?({_SOURCE_CODE})")  # Alone, it may be cut.
 
 # The first row that matches decides.
-_ROUTES = [
-    (re.compile(pattern), route)
-    for pattern, route in [
-        (r"text/html|application/xhtml\+xml", Route.HTML),
-        (r"(application|text)/(json|xml)|.+\+(json|xml)", Route.STRUCTURED),
-        (r"text/.+|.+\+yaml|application/(x-)?(yaml|toml|javascript|ecmascript|ndjson|jsonl|jsonlines)", Route.FLAT),
-        (r"application/(x-)?pdf", Route.PDF),
-    ]
-]
+FORMATS = (
+    HTML,
+    JSON,
+    XML,
+    MediaFormat("pdf", "documents.pdf", r"(application|text)/(x-)?pdf", ("pdf",), "pdf"),
+    MediaFormat("docx", "documents.office", _OPEN_XML + r"wordprocessingml\.document", ("docx",), "office"),
+    MediaFormat("xlsx", "documents.office", _OPEN_XML + r"spreadsheetml\.sheet", ("xlsx",), "office"),
+    MediaFormat("pptx", "documents.office", _OPEN_XML + r"presentationml\.presentation", ("pptx",), "office"),
+    MediaFormat("odt", "documents.office", _OPEN_DOCUMENT + "text", ("odt",), "office"),
+    MediaFormat("ods", "documents.office", _OPEN_DOCUMENT + "spreadsheet", ("ods",), "office"),
+    MediaFormat("odp", "documents.office", _OPEN_DOCUMENT + "presentation", ("odp",), "office"),
+    MediaFormat("epub", "documents.epub", r"application/epub\+zip", ("epub",), "office"),
+    TEXT,
+)
+
+_MEDIA_TYPE = re.compile(r"[a-z0-9][a-z0-9!#$&^_.+-]*/[a-z0-9][a-z0-9!#$&^_.+-]*")  # RFC 6838, section 4.2.
+_MAX_MEDIA_TYPE = 100
 
 
 def media_type(content_type: str) -> str | None:
@@ -35,7 +52,16 @@ def media_type(content_type: str) -> str | None:
     return None
 
 
-def route_for(content_type: str) -> Route | None:
-    """The route for a Content-Type, or None if there is none."""
-    name = media_type(content_type) or ""
-    return next((route for pattern, route in _ROUTES if pattern.fullmatch(name)), None)
+def format_of_type(content_type: str) -> MediaFormat | None:
+    return _format_of(media_type(content_type) or "")
+
+
+def format_of_name(file_name: str) -> MediaFormat | None:
+    """No name leads to HTML."""
+    _, dot, suffix = file_name.lower().rpartition(".")
+    return next((row for row in FORMATS if dot and suffix in row.suffixes), None)
+
+
+@lru_cache(maxsize=256)
+def _format_of(name: str) -> MediaFormat | None:
+    return next((row for row in FORMATS if re.fullmatch(row.types, name)), None)

@@ -118,9 +118,7 @@ def test_messages_say_what_the_site_wants(fetcher, site):
         fetcher.fetch(site.redirect("/loop", "/loop", headers={"Set-Cookie": "id=1"}))
     with failure("unsupported_content_type") as pdf:
         fetcher.fetch(site.serve("/pdf", type="application/pdf"))
-    assert ("browser" in str(challenge.value), "cookies" in str(loop.value), "pdf = true" in str(pdf.value)) == (
-        True,
-    ) * 3
+    assert ("browser" in str(challenge.value), "cookies" in str(loop.value), "`pdf`" in str(pdf.value)) == (True,) * 3
     assert [seen.path for seen in site.requests].count("/loop") == 6
 
 

@@ -4,28 +4,28 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fetchward_policy import Route, media_type, route_for
+from fetchward_policy import format_of_type, media_type
 
 
 @pytest.mark.parametrize(
-    ("content_type", "route"),
+    ("content_type", "name"),
     [
-        (" Text/HTML ; charset=x", Route.HTML),
-        ("application/xhtml+xml", Route.HTML),
-        ("text/xml", Route.STRUCTURED),
-        ("application/vnd.api+json", Route.STRUCTURED),
-        ("text/csv", Route.FLAT),
-        ("application/x-ndjson", Route.FLAT),
-        ("application/toml", Route.FLAT),
-        ("application/pdf", Route.PDF),
+        (" Text/HTML ; charset=x", "html"),
+        ("application/xhtml+xml", "html"),
+        ("text/xml", "xml"),
+        ("application/vnd.api+json", "json"),
+        ("text/csv", "text"),
+        ("application/x-ndjson", "text"),
+        ("application/toml", "text"),
+        ("application/pdf", "pdf"),
         ("application/octet-stream", None),
         ("text/", None),
         ("text/html and more", None),
         (f"text/{'a' * 96}", None),
     ],
 )
-def test_the_declared_type_decides(content_type, route):
-    assert route_for(content_type) is route
+def test_the_declared_type_decides(content_type, name):
+    assert getattr(format_of_type(content_type), "name", None) == name
 
 
 @given(st.text() | st.from_regex(r"\w+/.+", fullmatch=True))

@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from fetchward_policy import HTML
+from fetchward_worker.conversion import Source
 from fetchward_worker.deadline import Deadline
 from fetchward_worker.errors import StartupError
 from fetchward_worker.sandbox import launcher, parser_pool, protocol
@@ -19,7 +21,6 @@ from fetchward_worker.settings import Settings
 from lab import article, eventually
 from rig import failure
 
-TASK = protocol.Convert("text/html", "https://a.test/", False, "markdown", False)
 pytestmark = pytest.mark.usefixtures("lab")  # For its check that this is Linux.
 
 
@@ -48,7 +49,8 @@ def is_confined(pid):
 
 
 def convert(lender, host=None, body=b"<p>A line.", seconds=30):
-    return lender.ask(TASK, body, protocol.Converted, Deadline(seconds), host)[1]
+    source = Source(HTML, "text/html", f"https://{host or 'a.test'}/")
+    return lender.convert(source, body, Deadline(seconds), private=bool(host)).text
 
 
 @pytest.fixture
@@ -149,7 +151,7 @@ def frame(head, body=b""):
     return struct.pack("!II", len(head), len(body)) + head + body
 
 
-GOOD = b'{"type":"Converted","mode":"plain","title":null,"refresh":null}'
+GOOD = b'{"type":"Extraction","text":"","mode":"plain","title":null,"refresh":null}'
 
 
 @pytest.mark.parametrize(

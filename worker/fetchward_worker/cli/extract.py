@@ -7,9 +7,11 @@ from typing import BinaryIO
 
 import click
 
-from fetchward_policy import FetchError, Reason, parse_url
+from fetchward.options import Format
+from fetchward_policy import HTML, FetchError, Reason, format_of_type, parse_url
 from fetchward_worker.cli.options import config_option, format_option, raw_option, unused_redis_option
 from fetchward_worker.cli.terminal import say
+from fetchward_worker.conversion import Source
 from fetchward_worker.deadline import Deadline
 from fetchward_worker.settings import load
 
@@ -21,14 +23,13 @@ from fetchward_worker.settings import load
 @format_option
 @config_option
 @unused_redis_option
-def extract(file: BinaryIO, url: str | None, raw: bool, format: str, config: Path | None) -> None:
+def extract(file: BinaryIO, url: str | None, raw: bool, format: Format, config: Path | None) -> None:
     """Convert a saved page, offline and in a confined parser.
 
     FILE is HTML, or a PDF if its name ends in .pdf; - is standard input. Prints the whole text.
     """
     from msgspec.structs import replace
 
-    from fetchward_worker.sandbox import protocol
     from fetchward_worker.sandbox.parser_pool import ParserPool
 
     try:
@@ -42,6 +43,7 @@ def extract(file: BinaryIO, url: str | None, raw: bool, format: str, config: Pat
     body = file.read(settings.max_bytes + 1)
     if len(body) > settings.max_bytes:
         raise Reason.TOO_LARGE.error({"cause": "the setting is max_bytes"}, limit=settings.max_bytes)
-    task = protocol.Convert("application/pdf" if is_pdf else "text/html", base, raw, format, cut=False)
+    content_type = "application/pdf" if is_pdf else "text/html"
+    source = Source(format_of_type(content_type) or HTML, content_type, base, raw, format)
     with closing(ParserPool(settings)) as parsers:
-        say(parsers.ask(task, body, protocol.Converted, Deadline(settings.timeout))[1])
+        say(parsers.convert(source, body, Deadline(settings.timeout)).text)

@@ -1,34 +1,38 @@
-"""Bytes to text. Once `preload` has run, nothing here opens a file or a socket, so it can run confined."""
+"""Bytes to text. Once `preload` has run for a reader, it opens no file and no socket, so it can run confined.
+
+A reader is a module that a row of `FORMATS` names. It has `read(body, source) -> Extraction`, and `preload()` if it
+would otherwise load something on first use.
+"""
 
 from importlib import import_module
+from types import ModuleType
+from typing import Any
 
-from fetchward_policy import Reason, Route, media_type, route_for
-from fetchward_worker.extract.decoding import decode, load_codecs
-from fetchward_worker.extract.html.page import read_page
-from fetchward_worker.extract.result import Extraction
+from fetchward_policy import Reason, format_of_type, media_type
+from fetchward_worker.conversion import Extraction, Source
+from fetchward_worker.extract.decoding import load_codecs
 
-__all__ = ["Extraction", "extract", "preload"]
+__all__ = ["Extraction", "convert", "extract", "preload"]
 
 
-def extract(
-    body: bytes, content_type: str, url: str, *, raw: bool = False, format: str = "markdown", cut: bool = False
-) -> Extraction:
-    """The text of a response's body. `cut` says that the body was cut at the byte cap."""
-    route = route_for(content_type)
-    if route is None:
+def convert(body: bytes, source: Source) -> Extraction:
+    found: Extraction = _reader(source.media.reader).read(body, source)
+    return found
+
+
+def extract(body: bytes, content_type: str, url: str, **options: Any) -> Extraction:
+    """`convert` by the declared type, for training and benchmarks. `options` are the further fields of `Source`."""
+    if (media := format_of_type(content_type)) is None:
         raise Reason.TYPE.error(type=media_type(content_type) or "of an unknown type")
-    if route is Route.PDF:
-        from fetchward_worker.extract.documents.pdf import read_pdf  # An optional extra.
-
-        return read_pdf(body)
-    source = decode(body, content_type, url, route, cut=cut)
-    return read_page(source, url, raw=raw, format=format) if route is Route.HTML else Extraction(source, "plain")
+    return convert(body, Source(media, content_type, url, **options))
 
 
-def preload(pdf: bool) -> None:
-    """Load all that `extract` and `robots_allow` would otherwise load on first use."""
+def preload(*readers: str) -> None:
     load_codecs()
-    import_module("fetchward_worker.extract.robots")
-    extract(b"<p>This loads the classifier.", "text/html", "https://example.com/")
-    if pdf:
-        import_module("fetchward_worker.extract.documents.pdf")
+    import_module(f"{__name__}.robots")
+    for name in readers:
+        getattr(_reader(name), "preload", lambda: None)()
+
+
+def _reader(name: str) -> ModuleType:
+    return import_module(f"{__name__}.{name}")

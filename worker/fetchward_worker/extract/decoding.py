@@ -8,18 +8,20 @@ from contextlib import suppress
 
 from w3lib.encoding import html_body_declared_encoding, html_to_unicode, http_content_type_encoding
 
-from fetchward_policy import Route, media_type
+from fetchward_policy import HTML, media_type
+from fetchward_worker.conversion import Source
 
 _XML_DECLARATION = re.compile(rb"<\?xml\s[^<>]{0,200}\?>")
 
 
-def decode(body: bytes, content_type: str, url: str, route: Route, *, cut: bool) -> str:
+def decode(body: bytes, source: Source) -> str:
     """The body's text. Bytes that make no character become U+FFFD, unless they are what a cut left at the end."""
-    if route is not Route.HTML and not http_content_type_encoding(content_type):
+    content_type = source.content_type
+    if source.media != HTML and not http_content_type_encoding(content_type):
         # Left to itself, w3lib would obey a <meta> inside a JSON string.
         content_type = f"text/plain; charset={_xml_encoding(body, content_type) or 'utf-8'}"
-    text = html_to_unicode(content_type, body, url=url)[1]
-    return text.removesuffix("\ufffd") if cut else text
+    text = html_to_unicode(content_type, body, url=source.url)[1]
+    return text.removesuffix("\ufffd") if source.cut else text
 
 
 def load_codecs() -> None:

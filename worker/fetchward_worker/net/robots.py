@@ -6,13 +6,13 @@ from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from fetchward_policy import AdmittedUrl, FetchError, Reason, Route
+from fetchward_policy import TEXT, AdmittedUrl, FetchError, Reason
 from fetchward_worker.deadline import Deadline, FairSemaphore
 from fetchward_worker.net.redirects import RedirectChain
 from fetchward_worker.net.transfer import ResponseLimits
 from fetchward_worker.net.transport import Response
 
-_LIMITS = ResponseLimits("text/plain, */*;q=0.1", 500 * 1024, lambda _: Route.FLAT)  # RFC 9309's least.
+_LIMITS = ResponseLimits("text/plain, */*;q=0.1", 500 * 1024, lambda _: TEXT)  # RFC 9309's least.
 _KEPT_SECONDS, _KEPT_BYTES, _ENTRY_BYTES = 3600, 16 * 2**20, 4096
 _JOBS_OWN = {Reason.TIMEOUT, Reason.CANCELLED}
 _HOSTS_OWN = {Reason.HOST_UNFETCHABLE, Reason.DNS, Reason.CONNECT, Reason.TLS}

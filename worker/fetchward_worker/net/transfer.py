@@ -10,7 +10,7 @@ from typing import Any
 
 import pycurl
 
-from fetchward_policy import Address, Reason, Route
+from fetchward_policy import TEXT, Address, MediaFormat, Reason
 from fetchward_worker.deadline import Deadline
 from fetchward_worker.net.connections import Handle, Pin
 from fetchward_worker.net.headers import Head
@@ -33,7 +33,7 @@ class ResponseLimits:
 
     accept: str
     max_bytes: int
-    route: Callable[[str], Route]  # From the Content-Type. Raises to refuse the body.
+    route: Callable[[str], MediaFormat]  # From the Content-Type. Raises to refuse the body.
 
 
 class Transfer:
@@ -45,7 +45,7 @@ class Transfer:
         self._connected = self._over_cap = False
         self._lines: list[bytes] = []
         self._head: Head | None = None
-        self._route: Route | None = None  # Stays None if the body is not wanted.
+        self._route: MediaFormat | None = None  # Stays None if the body is not wanted.
         self._drain_until = float("inf")
         self._body = bytearray()
         self._stopped_by: BaseException | None = None
@@ -59,7 +59,7 @@ class Transfer:
         if self._head and not self._route:
             return self._head, bytearray(), False
         if self._head and (self._over_cap or code == pycurl.E_FILESIZE_EXCEEDED):
-            if self._route is not Route.FLAT:
+            if self._route is not TEXT:
                 raise Reason.TOO_LARGE.error(limit=self._limits.max_bytes)
             return self._head, self._body, True
         if self._head and not failure:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from fetchward.page import Extraction, Page
+from fetchward.page import ExtractionMode, Page
 
 
 @dataclass(frozen=True)
@@ -13,7 +13,7 @@ class Provenance:
     redirects: tuple[str, ...]
     status: int
     content_type: str
-    extraction: Extraction
+    extraction: ExtractionMode
     title: str | None
     total_chars: int
     cut: bool  # By the byte cap.

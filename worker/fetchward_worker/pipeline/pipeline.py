@@ -4,7 +4,8 @@ import threading
 import time
 
 from fetchward.options import Request
-from fetchward_policy import AdmittedUrl, Reason, Route, media_type, route_for
+from fetchward_policy import HTML, AdmittedUrl, MediaFormat, Reason, format_of_type, media_type
+from fetchward_worker.conversion import Extraction, Source
 from fetchward_worker.deadline import Deadline
 from fetchward_worker.net.headers import Head
 from fetchward_worker.net.redirects import HostLimiter, HttpContext, RedirectChain
@@ -48,10 +49,10 @@ class Pipeline:
         chain = RedirectChain(self.http, limits, request.allow_hosts, deadline, limiter, self._check_robots)
 
         response = chain.open(request.url)
-        converted, text = self._convert(response, request, deadline)
+        converted = self._convert(response, request, deadline)
         while converted.refresh is not None:
             response = chain.follow(response, converted.refresh)
-            converted, text = self._convert(response, request, deadline)
+            converted = self._convert(response, request, deadline)
 
         provenance = Provenance(
             url=response.url.href,
@@ -60,10 +61,10 @@ class Pipeline:
             content_type=media_type(response.head.get("content-type")) or "",
             extraction=converted.mode,
             title=converted.title,
-            total_chars=len(text),
+            total_chars=len(converted.text),
             cut=response.cut,
         )
-        return Document(provenance, text, _lifetime(response.head, [head for _, head in chain.history]))
+        return Document(provenance, converted.text, _lifetime(response.head, [head for _, head in chain.history]))
 
     def window_size(self, request: Request) -> int:
         return request.max_chars or self.settings.max_chars
@@ -72,37 +73,35 @@ class Pipeline:
         self.parsers.close()
         self.http.close()
 
-    def _route(self, content_type: str) -> Route:
+    def _route(self, content_type: str) -> MediaFormat:
         if not content_type:
             raise Reason.NO_TYPE.error()
-        route, name = route_for(content_type), media_type(content_type) or "of a malformed type"
-        if route is None:
+        media, name = format_of_type(content_type), media_type(content_type) or "of a malformed type"
+        if media is None:
             raise Reason.TYPE.error(type=name)
-        if route is Route.PDF and not self.settings.pdf:
-            raise Reason.PDF_OFF.error(type=name)
-        return route
+        if media.extra and not getattr(self.settings, media.extra, False):
+            raise Reason.FORMAT_OFF.error(type=name, extra=media.extra)
+        return media
 
-    def _convert(self, response: Response, request: Request, deadline: Deadline) -> tuple[protocol.Converted, str]:
+    def _convert(self, response: Response, request: Request, deadline: Deadline) -> Extraction:
         if not response.head.has_content:
             raise response.head.failure()
         content_type = response.head.get("content-type")[:1000]
-        task = protocol.Convert(content_type, response.url.href, request.raw, request.format, response.cut)
+        media = self._route(content_type)
+        source = Source(media, content_type, response.url.href, request.raw, request.format, cut=response.cut)
         with deadline.phase("parse"):
-            return self.parsers.ask(task, response.body, protocol.Converted, deadline, _private_host(response))
+            return self.parsers.convert(source, response.body, deadline, response.private)
 
     def _robots_allow(self, rules: Response, url: AdmittedUrl, deadline: Deadline) -> bool:
         task = protocol.AskRobots(url.href, self.settings.user_agent)
-        return self.parsers.ask(task, rules.body, protocol.Allowed, deadline, _private_host(rules))[0].allowed
-
-
-def _private_host(response: Response) -> str | None:
-    return response.url.host if response.private else None
+        return self.parsers.robots_allow(task, rules.body, deadline, rules.private)
 
 
 def _lifetime(final: Head, redirects: list[Head]) -> float | None:
     """The strictest hop decides."""
     if not all(head.may_be_stored for head in [*redirects, final]):
         return None
-    usual = _USUAL_LIFETIME if route_for(final.get("content-type")) in (Route.HTML, Route.PDF) else 0
+    media = format_of_type(final.get("content-type"))
+    usual = _USUAL_LIFETIME if media and (media is HTML or media.extra) else 0
     lifetimes = [usual if (stated := final.lifetime) is None else stated, *(head.lifetime for head in redirects)]
     return min(seconds for seconds in lifetimes if seconds is not None)

@@ -14,14 +14,15 @@ from typing import TypeVar
 
 import msgspec
 
-from fetchward_policy import FetchError, Reason
+from fetchward_policy import FetchError, Reason, parse_url
+from fetchward_worker.conversion import Extraction, Source
 from fetchward_worker.deadline import Deadline, FairSemaphore
 from fetchward_worker.errors import StartupError
 from fetchward_worker.sandbox import protocol
 from fetchward_worker.sandbox.launcher import socket_pair, take_fork_server
 from fetchward_worker.settings import Settings
 
-R = TypeVar("R", protocol.Converted, protocol.Allowed, protocol.Probed)
+R = TypeVar("R", Extraction, protocol.Allowed, protocol.Probed)
 
 # An exploited parser could see or alter the pages that follow, so it serves only so many, and so many bytes.
 _MAX_PAGES, _MAX_BYTES = 128, 64 * 2**20
@@ -47,7 +48,17 @@ class ParserPool:
         self._fork_server = take_fork_server()
         self._idle.append(self._spawn(None))
 
-    def ask(
+    def convert(self, source: Source, body: bytes | bytearray, deadline: Deadline, private: bool = False) -> Extraction:
+        """`private` says that the body came from an `allow_exact` address."""
+        found, text = self._ask(source, body, Extraction, deadline, _host(source.url) if private else None)
+        return msgspec.structs.replace(found, text=text)
+
+    def robots_allow(
+        self, task: protocol.AskRobots, rules: bytes | bytearray, deadline: Deadline, private: bool
+    ) -> bool:
+        return self._ask(task, rules, protocol.Allowed, deadline, _host(task.url) if private else None)[0].allowed
+
+    def _ask(
         self,
         task: protocol.Task,
         body: bytes | bytearray,
@@ -76,7 +87,7 @@ class ParserPool:
     def prove_confinement(self) -> None:
         """Has a parser try to get out, and raises `StartupError` unless seccomp stops it."""
         try:
-            probed, _ = self.ask(protocol.Probe(), b"", protocol.Probed, Deadline(30))
+            probed, _ = self._ask(protocol.Probe(), b"", protocol.Probed, Deadline(30))
         except FetchError:
             raise StartupError("no confined parser could be started. Are libseccomp and seccomp there?") from None
         if probed.escapes:
@@ -168,6 +179,10 @@ class _Parser:
                 if not (moved := move(rest)):
                     raise ConnectionResetError
                 rest = rest[moved:]
+
+
+def _host(url: str) -> str:
+    return parse_url(url).hostname
 
 
 def require_linux() -> None:

@@ -6,22 +6,13 @@ from typing import Annotated, Literal, TypeVar
 
 import msgspec
 
-from fetchward.page import Extraction
+from fetchward_worker.conversion import Extraction, Line, Source
 
 READY = b"\x06"  # A parser's first byte, sent once it is confined.
-MAX_HEAD = 2**19
+MAX_HEAD = 2**24
 _SIZES = struct.Struct("!II")
 
 Data = TypeVar("Data", bytes, bytearray)
-Line = Annotated[str, msgspec.Meta(max_length=1000, pattern=r"\A[^\x00-\x1f]*\Z")]
-
-
-class Convert(msgspec.Struct, tag=True):
-    content_type: str
-    url: str
-    raw: bool
-    format: str
-    cut: bool
 
 
 class AskRobots(msgspec.Struct, tag=True):
@@ -31,14 +22,6 @@ class AskRobots(msgspec.Struct, tag=True):
 
 class Probe(msgspec.Struct, tag=True):
     """Try what the confinement forbids, and list what worked."""
-
-
-class Converted(msgspec.Struct, tag=True):
-    """The frame's body is the text."""
-
-    mode: Extraction
-    title: Line | None
-    refresh: str | None
 
 
 class Allowed(msgspec.Struct, tag=True):
@@ -56,8 +39,8 @@ class Failed(msgspec.Struct, tag=True):
     cause: Annotated[str, msgspec.Meta(pattern=r"\A\w{0,60}\Z")] = ""  # An exception's class, for the log.
 
 
-Task = Convert | AskRobots | Probe
-Reply = Converted | Allowed | Probed | Failed
+Task = Source | AskRobots | Probe
+Reply = Extraction | Allowed | Probed | Failed  # An extraction's text travels as the frame's body.
 
 
 def frame_start(head: Task | Reply, body_size: int) -> bytes:

@@ -2,19 +2,16 @@
 
 import json
 from pathlib import Path
-from typing import Literal
 
 _HERE = Path(__file__).resolve().parent
 # A wheel holds the profiles beside this file, and a checkout holds them at its root.
 _PROFILES = _HERE / "profiles" if (_HERE / "profiles").is_dir() else _HERE.parents[2] / "seccomp"
 
-Profile = Literal["worker", "parser"]
-
 
 class Filter:
     """A profile, made ready to load."""
 
-    def __init__(self, profile: Profile) -> None:
+    def __init__(self, profile: str) -> None:
         import pyseccomp as seccomp  # It looks for libseccomp on import, and only Linux has that.
 
         described = json.loads((_PROFILES / f"{profile}.json").read_bytes())

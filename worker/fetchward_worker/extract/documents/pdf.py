@@ -5,14 +5,14 @@ from contextlib import closing
 import pypdfium2
 
 from fetchward_policy import Reason
+from fetchward_worker.conversion import Extraction, Source
 from fetchward_worker.extract.characters import visible
 from fetchward_worker.extract.html.metadata import clean_title
-from fetchward_worker.extract.result import Extraction
 
 _MAX_PAGES = 10_000  # Pages can share their content, so a small file can have any number.
 
 
-def read_pdf(body: bytes) -> Extraction:
+def read(body: bytes, source: Source) -> Extraction:
     try:
         with closing(pypdfium2.PdfDocument(body)) as document:
             if len(document) > _MAX_PAGES:

@@ -3,6 +3,9 @@
 import re
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
+from fetchward_worker.conversion import Extraction
 from fetchward_worker.extract.characters import one_line
 from fetchward_worker.extract.html.links import Links, resolve
 from fetchward_worker.extract.html.tree import Element, by_tag
@@ -27,6 +30,10 @@ class Metadata:
     scripted: bool
     kind: str  # What its structured data calls it: "thread", "product", "article", or "" for anything else.
     generator: str
+
+    def describe(self, found: Extraction) -> Extraction:
+        """A text, with what its page says of itself."""
+        return replace(found, title=self.title, refresh=self.refresh)
 
 
 def read_metadata(root: Element, url: str) -> Metadata:

@@ -13,6 +13,7 @@ import socket
 import sys
 from typing import NoReturn
 
+from fetchward_policy import HTML, TEXT
 from fetchward_worker.extract import preload
 from fetchward_worker.sandbox.confined import parser
 from fetchward_worker.sandbox.seccomp import Filter
@@ -30,7 +31,7 @@ def main() -> NoReturn:
         confinement = Filter("parser")
     except (OSError, RuntimeError) as error:
         sys.exit(f"fetchward cannot confine its parsers: {error}. Install libseccomp (libseccomp2 on Debian).")
-    preload(pdf=False)
+    preload(HTML.reader, TEXT.reader)
     gc.set_threshold(50_000)  # A page makes many objects, and frees them without the collector.
     getattr(_libc, "mallopt", lambda *_: None)(_M_TOP_PAD, 2**23)  # Or each page would fault its heap in anew.
     control, fork_server = socket.socket(fileno=0), os.getpid()
@@ -43,7 +44,7 @@ def main() -> NoReturn:
         if descriptors:
             pdf, memory = settings
             if pdf and not parsers:
-                preload(pdf=True)
+                preload("documents.pdf")
             gc.freeze()  # Keeps the pages that parsers share from being copied.
             parsers[name] = os.fork() or _become_parser(descriptors[0], fork_server, confinement, memory)
             os.close(descriptors[0])

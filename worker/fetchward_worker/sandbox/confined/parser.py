@@ -9,7 +9,8 @@ from typing import BinaryIO
 import msgspec
 
 from fetchward_policy import FetchError
-from fetchward_worker.extract import extract
+from fetchward_worker.conversion import Source
+from fetchward_worker.extract import convert
 from fetchward_worker.extract.robots import robots_allow
 from fetchward_worker.sandbox import protocol
 from fetchward_worker.sandbox.seccomp import Filter
@@ -48,9 +49,9 @@ def _answer(incoming: BinaryIO, outgoing: BinaryIO) -> None:
 
 def _perform(task: protocol.Task, body: bytes) -> tuple[protocol.Reply, bytes]:
     match task:
-        case protocol.Convert():
-            found = extract(body, task.content_type, task.url, raw=task.raw, format=task.format, cut=task.cut)
-            return protocol.Converted(found.mode, found.title, found.refresh), found.text.encode()
+        case Source():
+            found = convert(body, task)
+            return msgspec.structs.replace(found, text=""), found.text.encode()
         case protocol.AskRobots():
             return protocol.Allowed(robots_allow(body, task.url, task.agent)), b""
         case protocol.Probe():

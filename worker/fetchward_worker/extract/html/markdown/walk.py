@@ -6,6 +6,7 @@ A tag's rule is called where its element starts, and returns what to call where 
 from collections.abc import Callable
 from functools import partial
 
+from fetchward_worker.conversion import Extraction, Source
 from fetchward_worker.extract.html.clean.normalize import APART
 from fetchward_worker.extract.html.links import Links
 from fetchward_worker.extract.html.markdown import block_rules, inline_rules
@@ -45,9 +46,9 @@ _RULES: dict[object, Callable[[Writer, Element], Ending]] = {
 }
 
 
-def write(root: Element, links: Links, plain: bool) -> str:
-    """The text of a pruned tree."""
-    writer = Writer(links, plain)
+def write(root: Element, links: Links, source: Source) -> Extraction:
+    """The text of a cleaned tree."""
+    writer = Writer(links, plain=source.format == "text")
     pieces, flush, block = writer.paragraph.pieces, writer.flush, block_rules.block
     around: list[tuple[Element, Ending]] = []
     element, entering = root, True
@@ -79,4 +80,4 @@ def write(root: Element, links: Links, plain: bool) -> str:
         if text and (pieces or not text.isspace()):
             pieces.append(text)
     writer.flush()
-    return "\n\n".join(writer.frame.blocks).removesuffix("\n\n---")
+    return Extraction("\n\n".join(writer.frame.blocks).removesuffix("\n\n---"), "raw-html")
