@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from lab import Lab, need
+from lab import Lab, need, sealed
 from rig import Pool
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -29,6 +29,15 @@ def lab(shared_lab):
     shared_lab.canary_visits.clear()
     yield shared_lab
     assert not shared_lab.canary_visits
+
+
+@pytest.fixture
+def public_lab(tmp_path):
+    """A lab of public sites. Make the fetcher or the pool inside the test, so that it is in the same namespace."""
+    need(sys.platform == "linux", "Linux")
+    with sealed():
+        yield (lab := Lab(tmp_path, is_sealed=True))
+    assert not lab.canary_visits
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ Sites are at 127.0.0.1, which the lab's settings open to their names through `al
 the same ports at 127.0.0.2, which nothing opens.
 """
 
+import ctypes
 import itertools
 import json
 import os
@@ -11,18 +12,22 @@ import shutil
 import socket
 import socketserver
 import ssl
+import subprocess
 import threading
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass
 from email.message import Message
 from http.server import BaseHTTPRequestHandler
 from ipaddress import ip_address
+from pathlib import Path
 
 import dnslib
 import pytest
 import trustme
 
 OPEN, CANARY, CLOSED = "127.0.0.1", "127.0.0.2", "127.0.0.3"
+PUBLIC = "93.184.216.34"  # Only ever an address of our own, inside `sealed`.
 SITES = 500
 SENTENCE = "The night train crosses the pass at two, and reaches the coast in time for breakfast. "
 
@@ -54,6 +59,22 @@ def eventually(condition, seconds=15):
     return value
 
 
+@contextmanager
+def sealed():
+    """Moves this thread, and all that it starts, into a network namespace with no way out."""
+    need_program("ip")
+    libc, new_network = ctypes.CDLL(None), 0x40000000
+    with Path("/proc/thread-self/ns/net").open() as outside:
+        need(libc.unshare(new_network) == 0, "the right to make a network namespace")
+        try:
+            subprocess.run(
+                ["ip", "-batch", "-"], input=f"link set lo up\naddress add {PUBLIC} dev lo\n", text=True, check=True
+            )
+            yield
+        finally:
+            assert libc.setns(outside.fileno(), new_network) == 0
+
+
 def free_port():
     with socket.create_server((OPEN, 0)) as listener:
         return listener.getsockname()[1]
@@ -74,10 +95,10 @@ class Site:
         self.busy, self.most_busy = [], 0
 
     def url(self, path="/"):
-        return f"https://{self.host}:{self.lab.port}{path}"
+        return f"https://{self.host}:{self.lab.port}".removesuffix(":443") + path
 
     def plain_url(self, path="/"):
-        return f"http://{self.host}:{self.lab.plain_port}{path}"
+        return f"http://{self.host}:{self.lab.plain_port}".removesuffix(":80") + path
 
     def handle(self, path, function):
         """Has `function(exchange)` answer a path, or every other path for "*"."""
@@ -113,10 +134,12 @@ class Exchange(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_GET(self):
-        site = self.server.lab.sites[self.headers["Host"].rpartition(":")[0].removesuffix(".")]
+        site = self.server.lab.sites[self.headers["Host"].partition(":")[0].removesuffix(".")]
         site.requests.append(Seen(self.path, self.headers, time.monotonic(), self.client_address[1]))
         route = site.routes.get(self.path.partition("?")[0]) or site.routes.get("*")
         route(self) if route else self.reply("Nothing here", status=404)
+
+    do_POST = do_OPTIONS = do_HEAD = do_GET  # noqa: N815
 
     def begin(self, status=200, type="text/html; charset=utf-8", headers=None):
         self.send_response(status)
@@ -157,14 +180,19 @@ class Listener(socketserver.ThreadingTCPServer):
 
 
 class Lab:
-    def __init__(self, folder):
+    def __init__(self, folder, is_sealed=False):
+        """A sealed lab has its sites at PUBLIC on ports 443 and 80, where they need no `allow_exact`."""
         self.folder, self.sites, self.canary_visits = folder, {}, []
+        self.address = PUBLIC if is_sealed else OPEN
         self._numbers = itertools.count()
         self.authority, self.ca_file = trustme.CA(), folder / "ca.pem"
         self.authority.cert_pem.write_to_path(self.ca_file)
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         self.authority.issue_cert("*.lab.test").configure_cert(tls)
-        self.port, self.plain_port = Listener(self, OPEN, 0, tls).port, Listener(self, OPEN, 0).port
+        self.port = Listener(self, self.address, 443 * is_sealed, tls).port
+        self.plain_port = Listener(self, self.address, 80 * is_sealed).port
+        if is_sealed:  # For sites that `exact` opens.
+            Listener(self, OPEN, self.port, tls)
         for port in (self.port, self.plain_port):
             Listener(self, CANARY, port)
         self._dns = socket.socket(type=socket.SOCK_DGRAM)
@@ -174,7 +202,7 @@ class Lab:
     def site(self, *addresses, host=None):
         """A new site. Its `addresses` may be set to a function, or to None for a DNS server that stays silent."""
         host = host or f"s{next(self._numbers) % SITES}.lab.test"
-        self.sites[host] = Site(self, host, list(addresses or [OPEN]))
+        self.sites[host] = Site(self, host, list(addresses or [self.address]))
         return self.sites[host]
 
     def config(self, exact=(), **changes):
@@ -187,7 +215,8 @@ class Lab:
             "host_rate": 1000,
         } | changes
         lines = [f"{key} = {json.dumps(value)}" for key, value in settings.items() if value is not None]
-        for host, address in [*((f"s{number}.lab.test", OPEN) for number in range(SITES)), *exact]:
+        opened = [(f"s{number}.lab.test", OPEN) for number in range(SITES) if self.address == OPEN]
+        for host, address in [*opened, *exact]:
             lines.append(f'[[allow_exact]]\nhost = "{host}"\naddress = "{address}"')
         path = self.folder / f"{os.urandom(6).hex()}.toml"
         path.write_text("\n".join(lines))

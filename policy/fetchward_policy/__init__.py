@@ -2,7 +2,7 @@
 
 from fetchward_policy.addresses import Address, Network, is_blocked_address
 from fetchward_policy.admission import MAX_URL, AdmittedUrl, Exemption, Permit, Policy, parse_url
-from fetchward_policy.errors import ErrorCode, FetchError, Reason
+from fetchward_policy.errors import PARSER_REASONS, ErrorCode, FetchError, Reason
 from fetchward_policy.hosts import canonical_host, is_host_allowed
 from fetchward_policy.media_types import (
     FORMATS,
@@ -21,6 +21,7 @@ __all__ = [
     "HTML",
     "JSON",
     "MAX_URL",
+    "PARSER_REASONS",
     "TEXT",
     "XML",
     "Address",

@@ -1,9 +1,10 @@
-"""One job's time, and its turns at what jobs share. Every wait in the pipeline goes through here."""
+"""One job's time, and its slots in what jobs share. Every wait in the pipeline goes through here."""
 
+import math
 import threading
 import time
-from collections import Counter, deque
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Self
 
@@ -13,51 +14,69 @@ _POLL_INTERVAL = 0.25  # Seconds between looks at whether the job was cancelled.
 
 
 class Deadline:
-    """The time that a job has left. Any thread may cancel it."""
+    """The time that a job has left. Any thread may cancel it.
 
-    def __init__(self, seconds: float, cancelled: threading.Event | None = None) -> None:
-        self._end = time.monotonic() + seconds
+    `seconds` is the job's timeout, and `latest` its caller's deadline in Unix time, which nothing postpones.
+    """
+
+    def __init__(self, seconds: float, cancelled: threading.Event | None = None, latest: float | None = None) -> None:
+        now = time.monotonic()
+        self._end = now + seconds
+        self._latest = math.inf if latest is None else now + latest - time.time()
         self._cancelled = cancelled or threading.Event()
-        self._passages = ExitStack()
-        self._gates: set[FairSemaphore] = set()
+        self._held = ExitStack()
+        self._semaphores: set[FairSemaphore] = set()
         self.spent: Counter[str] = Counter()  # Milliseconds in each phase, for the log.
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._passages.close()
+        self._held.close()
 
     def left(self) -> float:
         """Seconds left. Raises if there are none, or if the job was cancelled."""
         if self._cancelled.is_set():
             raise Reason.CANCELLED.error()
-        if (left := self._end - time.monotonic()) <= 0:
-            raise Reason.TIMEOUT.error()
+        if (left := min(self._end, self._latest) - time.monotonic()) <= 0:
+            raise (Reason.LATE if self._latest < self._end else Reason.TIMEOUT).error()
         return left
 
     def poll_interval(self) -> float:
         """How long to block before asking again."""
         return min(self.left(), _POLL_INTERVAL)
 
-    def wait(self, event: threading.Event) -> None:
-        while not event.wait(self.poll_interval()):
-            pass
+    def wait(self, event: threading.Event, seconds: float = math.inf) -> bool:
+        """Whether the event came within `seconds`."""
+        end = time.monotonic() + seconds
+        while not event.wait(min(self.poll_interval(), end - time.monotonic())):
+            if time.monotonic() >= end:
+                return False
+        return True
 
     def sleep(self, seconds: float) -> None:
         self._cancelled.wait(min(seconds, self.left()))
         self.left()
 
-    def hold(self, gate: "FairSemaphore") -> None:
-        """Passes a gate, and stays through it until the job ends."""
-        self._passages.enter_context(gate.slot(self))
-        self._gates.add(gate)
+    def hold(self, semaphore: "FairSemaphore", key: Hashable = None) -> None:
+        """Takes a slot, and keeps it until the job ends."""
+        self._held.enter_context(semaphore.slot(self, key))
+        self._semaphores.add(semaphore)
 
-    def holds(self, gate: "FairSemaphore") -> bool:
-        return gate in self._gates
+    def holds(self, semaphore: "FairSemaphore") -> bool:
+        return semaphore in self._semaphores
 
     def at_end(self, give_back: Callable[[], None]) -> None:
-        self._passages.callback(give_back)
+        self._held.callback(give_back)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """A wait that counts as time in the queue, and so not against the timeout."""
+        left, self._end = self._end - time.monotonic(), math.inf
+        try:
+            yield
+        finally:
+            self._end = time.monotonic() + left
 
     @contextmanager
     def phase(self, name: str) -> Iterator[None]:
@@ -69,25 +88,39 @@ class Deadline:
 
 
 class FairSemaphore:
-    """Lets a number of jobs through at a time, in the order of their coming, which a semaphore would not keep."""
+    """`width` slots, given in the order of asking. Jobs with one key, such as a host, hold at most `per_key`."""
 
-    def __init__(self, width: int) -> None:
-        self._width = width
-        self._line: deque[threading.Event] = deque()  # The first `width` of them are through.
+    def __init__(self, width: int, per_key: int | None = None) -> None:
+        self._free, self._per_key = width, per_key or width
+        self._held: Counter[Hashable] = Counter()
+        self._waiting: dict[threading.Event, Hashable] = {}  # In order.
         self._lock = threading.Lock()
 
     @contextmanager
-    def slot(self, deadline: Deadline) -> Iterator[None]:
-        turn = threading.Event()
+    def slot(self, deadline: Deadline, key: Hashable = None) -> Iterator[None]:
+        granted = threading.Event()
         try:
             with self._lock:
-                self._line.append(turn)
-                if len(self._line) <= self._width:
-                    turn.set()
-            deadline.wait(turn)
+                self._waiting[granted] = key
+                self._grant()
+            deadline.wait(granted)
             yield
         finally:
             with self._lock:
-                self._line.remove(turn)
-                if len(self._line) >= self._width:
-                    self._line[self._width - 1].set()
+                self._waiting.pop(granted, None)
+                if granted.is_set():
+                    self._free += 1
+                    self._held -= Counter([key])  # This also drops a key that holds nothing.
+                    self._grant()
+
+    def _grant(self) -> None:
+        """Each change frees one slot or adds one waiter, so one grant is enough."""
+        if not self._free:
+            return
+        for granted, key in self._waiting.items():
+            if self._held[key] < self._per_key:
+                del self._waiting[granted]
+                self._free -= 1
+                self._held[key] += 1
+                granted.set()
+                return
