@@ -33,13 +33,13 @@ _UNDRAWN = words("annotation annotation-xml mphantom script style")
 _STYLE_WRAPPER = re.compile(r"\{\\(?:display|text)style (.*)\}")
 
 
-def settle_formulas(scripts: list[Element], maths: list[Element]) -> None:
+def normalize_formulas(scripts: list[Element], maths: list[Element]) -> None:
     """Turn each formula's source into <math>TeX</math>."""
     for script in scripts:
         if (kind := script.get(b"type", "")).startswith("math/tex"):
-            _settle(script, script.text or "", "display" in kind)
+            _make_math(script, script.text or "", "display" in kind)
     for math in reversed(maths):
-        _settle(math, _tex(math), math.get("display") == "block")
+        _make_math(math, _tex(math), math.get("display") == "block")
 
 
 def unwrap_formula(element: Element, classes: list[str]) -> None:
@@ -50,10 +50,10 @@ def unwrap_formula(element: Element, classes: list[str]) -> None:
     if following is not None and following.tag in ("math", DISCARDED) and not _TWINS.isdisjoint(classes):
         discard(element)
     elif (source := first(element, "math")) is not None:
-        _settle(element, source.text or "", source.get("display") == "block" or "katex-display" in classes)
+        _make_math(element, source.text or "", source.get("display") == "block" or "katex-display" in classes)
 
 
-def _settle(element: Element, tex: str, display: bool) -> None:
+def _make_math(element: Element, tex: str, display: bool) -> None:
     """Its other attributes stay, since they may hide it."""
     tex = one_line(tex)
     del element[:]

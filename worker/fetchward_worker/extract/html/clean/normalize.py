@@ -30,10 +30,10 @@ _NO_CODE_BLOCK = HEADINGS | words("dt pre td th")
 _TABLE_ROLES = {"table": "table", "grid": "table", "rowgroup": "tbody", "row": "tr", "cell": "td", "gridcell": "td"}
 _TABLE_ROLES |= {"columnheader": "th", "rowheader": "th"}
 _REWRITTEN_ROLES = words("grid heading table")
-IDIOM_CLASSES = (
+REWRITTEN_CLASSES = (
     _WIDGETS | _SET_APART | _CODE_BOXES | _CODE_CELLS | _LINE_KEEPERS | {"line-through", "syntaxhighlighter"}
 )
-_IDIOM_STYLES = re.compile(f"monospace|line-through|user-select|{_OWN_LINE.pattern}|{_KEEPS_LINES.pattern}")
+_REWRITTEN_STYLES = re.compile(f"monospace|line-through|user-select|{_OWN_LINE.pattern}|{_KEEPS_LINES.pattern}")
 
 
 def place_streamed_parts(root: Element, templates: list[Element]) -> None:
@@ -83,8 +83,8 @@ def rewrite_by_tag(elements: list[Element]) -> None:
             element.tag = "pre"
 
 
-def is_idiom(style: str) -> bool:
-    return bool(_IDIOM_STYLES.search(style))
+def rewrites_style(style: str) -> bool:
+    return bool(_REWRITTEN_STYLES.search(style))
 
 
 def rewrite_by_style(element: Element, style: str) -> None:

@@ -83,13 +83,16 @@ def _background(style: Style) -> str:
     return style.get("background-image") or style.get("background-color") or style.get("background", "")
 
 
-def _inkless(style: Style) -> bool | None:
-    if (ink := style.get("-webkit-text-fill-color") or style.get("color")) is None or ink == "inherit":
+def _colourless(style: Style) -> bool | None:
+    if (colour := style.get("-webkit-text-fill-color") or style.get("color")) is None or colour == "inherit":
         return None
     if "text" in (style.get("background-clip"), style.get("-webkit-background-clip")):  # Lettered with a gradient.
         return False
-    paper = _background(style)
-    return bool(_CLEAR.fullmatch(ink) or (paper and _colour(ink) == _colour(paper) and ink not in ("initial", "unset")))
+    behind = _background(style)
+    return bool(
+        _CLEAR.fullmatch(colour)
+        or (behind and _colour(colour) == _colour(behind) and colour not in ("initial", "unset"))
+    )
 
 
 def _invisible(style: Style) -> bool | None:
@@ -106,13 +109,13 @@ def _tiny(style: Style) -> bool | None:
 # These hide an element and all that it holds.
 _REMOVALS = (_undisplayed, _transparent, _off_screen, _without_area)
 # These hide its text, and a descendant can undo them: True hides, False shows and None inherits.
-_VEILS: tuple[Callable[[Style], bool | None], ...] = (_invisible, _tiny, _inkless)
+_INHERITED: tuple[Callable[[Style], bool | None], ...] = (_invisible, _tiny, _colourless)
 
 
 @dataclass(frozen=True)
 class Verdict:
     removed: bool
-    veils: dict[str, bool]  # Those that it draws or lifts.
+    inherited: dict[str, bool]  # By property: whether it hides the text within, or shows it again.
     white: bool  # Its text is, and so is hidden if what lies behind is too.
 
 
@@ -122,14 +125,14 @@ def may_hide(css: str) -> bool:
 
 def verdict(css: str) -> Verdict:
     style = declarations(css)
-    veils = {rule.__name__: drawn for rule in _VEILS if (drawn := rule(style)) is not None}
+    inherited = {rule.__name__: hides for rule in _INHERITED if (hides := rule(style)) is not None}
     outlined = "text-shadow" in style or "position" in style  # Or laid over a picture.
-    return Verdict(any(rule(style) for rule in _REMOVALS), veils, is_white(style.get("color", "")) and not outlined)
+    return Verdict(any(rule(style) for rule in _REMOVALS), inherited, is_white(style.get("color", "")) and not outlined)
 
 
-def is_trick(css: str) -> bool:
+def hides_for_good(css: str) -> bool:
     """Whether a style hides in a way that no tab or accordion does."""
-    return bool(css) and any(rule(declarations(css)) for rule in (_off_screen, _tiny, _inkless))
+    return bool(css) and any(rule(declarations(css)) for rule in (_off_screen, _tiny, _colourless))
 
 
 def background(css: str) -> str:

@@ -18,7 +18,7 @@ _SHOWS = re.compile(r"display:(?! ?none)|visibility: ?visible|opacity: ?1|animat
 _MAX_LOOKUPS = 100  # Each reads the whole sheet.
 
 
-class Sheet:
+class Stylesheet:
     """The classes and ids that a page hides outright: on every screen, and in every state."""
 
     def __init__(self, styles: list[Element], links: Iterator[Element]) -> None:
@@ -26,7 +26,7 @@ class Sheet:
         self._css = COMMENT.sub("", css) if "/*" in css else css
         self.exists = bool(self._css) or any("stylesheet" in link.get("rel", "") for link in links)
         self._rules: dict[tuple[str, str], list[str]] = {}  # By tag, which may be empty, and name.
-        for selectors, body in self._suspect_rules():
+        for selectors, body in self._candidate_rules():
             for selector in selectors.rpartition(";")[2].split(","):
                 if simple := _SIMPLE_SELECTOR.fullmatch(selector.strip()):
                     self._rules.setdefault((simple[1], simple[2]), []).append(body)
@@ -34,7 +34,7 @@ class Sheet:
         self.ids = {name[1:] for _, name in self._rules if name[0] == "#"}
         self._verdicts: dict[tuple[str, str], Verdict | None] = {}
 
-    def _suspect_rules(self) -> Iterator[tuple[str, str]]:
+    def _candidate_rules(self) -> Iterator[tuple[str, str]]:
         """The rules outside any @-block that may hide. Most pages have too much CSS to read every rule."""
         css, done, depth = self._css, 0, 0
         while (found := _MAY_HIDE.search(css, done)) and (end := css.find("}", found.end())) >= 0:
@@ -50,8 +50,10 @@ class Sheet:
             if key not in self._verdicts:
                 self._verdicts[key] = None if self._is_shown(key) else verdict(";".join(self._rules[key][-3:]))
             found = self._verdicts[key]
-            # Any other rule could lift a veil from a descendant, so a veil counts only on running text.
-            if found and (found.removed or (any(found.veils.values()) and (element.tag == "p" or not len(element)))):
+            # Any other rule could undo inherited hiding in a descendant, so it counts only on running text.
+            if found and (
+                found.removed or (any(found.inherited.values()) and (element.tag == "p" or not len(element)))
+            ):
                 return True
         return False
 

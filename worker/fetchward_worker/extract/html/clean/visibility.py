@@ -8,7 +8,7 @@ from itertools import islice, takewhile
 from lxml import etree
 
 from fetchward_worker.extract.html.clean import formulas, normalize, styles
-from fetchward_worker.extract.html.clean.stylesheets import Sheet
+from fetchward_worker.extract.html.clean.stylesheets import Stylesheet
 from fetchward_worker.extract.html.tree import (
     BLOCKS,
     DISCARDED,
@@ -32,7 +32,7 @@ _HIDING_CLASSES = words(
     "d-none element-invisible hidden hide invisible is-hidden is-sr-only screen-reader-only screen-reader-text "
     "show-for-sr sr-only u-hidden visually-hidden visuallyhidden"
 )
-_KNOWN_CLASSES = _HIDING_CLASSES | formulas.FORMULA_CLASSES | normalize.IDIOM_CLASSES
+_KNOWN_CLASSES = _HIDING_CLASSES | formulas.FORMULA_CLASSES | normalize.REWRITTEN_CLASSES
 _SHOWN_AGAIN = re.compile(
     r":!?(?:block|flex|grid|inline|table|contents|visible|not-sr-only)|\bd-(?:sm|md|lg|x+l)-(?!none)|\bshow-for-[ml]"
 )
@@ -54,25 +54,25 @@ def prune(root: Element) -> None:
     """Leave only what can be seen, as plain HTML."""
     found = by_tag(root, _SOUGHT)
     normalize.place_streamed_parts(root, found["template"])
-    formulas.settle_formulas(found["script"], found["math"])
+    formulas.normalize_formulas(found["script"], found["math"])
     normalize.name_icons(found["svg"])
-    sheet = Sheet(found["style"], root.iter("link"))
+    sheet = Stylesheet(found["style"], root.iter("link"))
     _drop_undrawn(root, found)
 
     page = _Page(root, sheet, {*found["dialog"], *found["noscript"], *found["font"]})
-    for element, classes in reversed(page.named):
+    for element, classes in reversed(page.classed):
         formulas.unwrap_formula(element, classes)
     hidden = {*page.hidden_by_markup(), *page.hidden_by_name(), *page.hidden_by_style()}
-    doomed = [element for element in page.suspects if element in hidden and not page.spares(element)]
-    page.blank_veiled_text()
-    stand_in = _stand_in(root, doomed)
-    for element in reversed(doomed):  # Innermost first, so that nothing is walked twice.
-        if element is not stand_in:
+    to_remove = [element for element in page.candidates if element in hidden and not page.can_be_opened(element)]
+    page.blank_inherited_hiding()
+    waiting_page = _waiting_page(root, to_remove)
+    for element in reversed(to_remove):  # Innermost first, so that nothing is walked twice.
+        if element is not waiting_page:
             _remove(element)
 
-    for element, classes in reversed(page.named):
+    for element, classes in reversed(page.classed):
         normalize.rewrite_by_class(element, classes)
-    for element, style in page.dressed:
+    for element, style in page.styled:
         normalize.rewrite_by_style(element, style)
     normalize.rewrite_by_tag([each for tag in ("tfoot", "code", *sorted(HEADINGS)) for each in found[tag]])
     normalize.rewrite_by_role(root)
@@ -91,59 +91,59 @@ def _drop_undrawn(root: Element, found: dict[object, list[Element]]) -> None:
 class _Page:
     """The few elements of a page that may be hidden or need rewriting, found in one look at each."""
 
-    def __init__(self, root: Element, sheet: Sheet, by_kind: set[Element]) -> None:
+    def __init__(self, root: Element, sheet: Stylesheet, by_kind: set[Element]) -> None:
         self._root, self._sheet = root, sheet
         known, ids = _KNOWN_CLASSES | sheet.classes, sheet.ids
         plain = {""}  # Pages repeat their classes and styles, so each value is judged once.
         verdicts: dict[str, tuple[styles.Verdict | None, bool]] = {}
-        self.suspects: list[Element] = []
-        self.named: list[tuple[Element, list[str]]] = []
-        self.dressed: list[tuple[Element, str]] = []
-        self._styled: list[tuple[Element, styles.Verdict]] = []
+        self.candidates: list[Element] = []
+        self.classed: list[tuple[Element, list[str]]] = []
+        self.styled: list[tuple[Element, str]] = []
+        self._hiding_styles: list[tuple[Element, styles.Verdict]] = []
         for element in root.iter():
-            suspect = element.get(b"hidden") is not None or element in by_kind or (ids and element.get(b"id") in ids)
+            candidate = element.get(b"hidden") is not None or element in by_kind or (ids and element.get(b"id") in ids)
             if (classes := element.get(b"class", "")) not in plain:
                 if known.isdisjoint(names := classes.split()):
                     plain.add(classes)
                 else:
-                    self.named.append((element, names))
-                    suspect = True
+                    self.classed.append((element, names))
+                    candidate = True
             if style := element.get(b"style"):
                 if style not in verdicts:
                     verdicts[style] = (
                         styles.verdict(style) if styles.may_hide(style) else None,
-                        normalize.is_idiom(style),
+                        normalize.rewrites_style(style),
                     )
-                verdict, dressed = verdicts[style]
+                verdict, is_styled = verdicts[style]
                 if verdict:
-                    self._styled.append((element, verdict))
-                    suspect = True
-                if dressed:
-                    self.dressed.append((element, style))
-            if suspect:
-                self.suspects.append(element)
+                    self._hiding_styles.append((element, verdict))
+                    candidate = True
+                if is_styled:
+                    self.styled.append((element, style))
+            if candidate:
+                self.candidates.append(element)
 
     def hidden_by_markup(self) -> Iterator[Element]:
-        for each in self.suspects:
+        for each in self.candidates:
             closed = each.tag == "noscript" or (each.tag == "dialog" and each.get("open") is None)
             if closed or each.get(b"hidden", "until-found").lower() != "until-found":
                 yield each
 
     def hidden_by_name(self) -> Iterator[Element]:
         sheet = self._sheet
-        for element, names in self.named:
+        for element, names in self.classed:
             hidden = not _HIDING_CLASSES.isdisjoint(names) or (
                 not sheet.classes.isdisjoint(names) and any(sheet.hides(element, f".{name}") for name in names)
             )
             if hidden and not _SHOWN_AGAIN.search(" ".join(names)) and not _names_an_icon(element):
                 yield element
         if sheet.ids:
-            yield from (each for each in self.suspects if sheet.hides(each, f"#{each.get('id', '')}"))
+            yield from (each for each in self.candidates if sheet.hides(each, f"#{each.get('id', '')}"))
 
     def hidden_by_style(self) -> Iterator[Element]:
-        fonts = (each for each in self.suspects if each.tag == "font" and styles.is_white(each.get("color", "")))
+        fonts = (each for each in self.candidates if each.tag == "font" and styles.is_white(each.get("color", "")))
         yield from filter(self._is_on_white, fonts)
-        for element, verdict in self._styled:
+        for element, verdict in self._hiding_styles:
             fades_in = element.get("data-w-id") is not None  # How Webflow marks it.
             if (verdict.removed and not fades_in) or (verdict.white and self._is_on_white(element)):
                 yield element
@@ -153,13 +153,13 @@ class _Page:
         if len(element) > 3 or element.tag not in ("p", "span", "div", "font"):
             return False
         for each in (element, *islice(element.iterancestors(), 20)):
-            if paper := each.get("bgcolor") or styles.background(each.get("style", "")[:500]):
-                return styles.is_white(paper)
+            if background := each.get("bgcolor") or styles.background(each.get("style", "")[:500]):
+                return styles.is_white(background)
             if each.get("class") or each.get("background"):
                 return False
         return not self._sheet.exists
 
-    def spares(self, element: Element) -> bool:
+    def can_be_opened(self, element: Element) -> bool:
         """Whether a hidden element is a tab or a folded section, or not to be hidden at all."""
         if element.tag in _NEVER_HIDDEN:
             return True
@@ -167,7 +167,7 @@ class _Page:
             return element.get("role") is None and (name := element.get("id")) is not None and name in self._controlled
         if (role := element.get("role", "group")) not in ("region", "group", "presentation"):
             return role == "tabpanel"
-        if _NEVER_OPENED.search(element.get("class", "")) or styles.is_trick(element.get("style", "")):
+        if _NEVER_OPENED.search(element.get("class", "")) or styles.hides_for_good(element.get("style", "")):
             return False
         parent = element.getparent()
         around = (
@@ -188,16 +188,16 @@ class _Page:
     def _controlled(self) -> set[str]:
         return set(" ".join(_CONTROLS(self._root)).split())
 
-    def blank_veiled_text(self) -> None:
+    def blank_inherited_hiding(self) -> None:
         """Take away text that is hidden by an inherited property, except where a descendant undoes that."""
         inherited: dict[Element | None, dict[str, bool]] = {}
-        for top, verdict in self._styled:
-            if top in inherited or not any(verdict.veils.values()) or self.spares(top):
+        for top, verdict in self._hiding_styles:
+            if top in inherited or not any(verdict.inherited.values()) or self.can_be_opened(top):
                 continue
             for element in top.iter():
-                own = styles.verdict(style).veils if (style := element.get("style")) else {}
-                inherited[element] = veils = inherited.get(element.getparent(), {}) | own
-                if any(veils.values()):
+                own = styles.verdict(style).inherited if (style := element.get("style")) else {}
+                inherited[element] = hiding = inherited.get(element.getparent(), {}) | own
+                if any(hiding.values()):
                     element.text = None
                     element.attrib.pop("alt", "")
                     for child in element:
@@ -215,7 +215,7 @@ def _names_an_icon(label: Element) -> bool:
     return 2 < len(parts) < 8 and text_of(cell).strip() == text
 
 
-def _stand_in(root: Element, hidden: list[Element]) -> Element | None:
+def _waiting_page(root: Element, hidden: list[Element]) -> Element | None:
     """The hidden part that is the page itself, where the rest shows little: a script would have put it on show."""
     sizes: dict[Element, int] = {}
     inner: set[Element] = set()
