@@ -80,5 +80,5 @@ def _from_mathml(math: Element) -> str:
         else:
             layout, separator = _GROUPS.get(tag, ("%s", ""))
             tex = layout % ((element.text or "").strip() + separator.join(parts))
-        stack[-1].append(tex + (element.tail or "").strip() * (element is not math))
+        stack[-1].append(tex if element is math else tex + (element.tail or "").strip())
     return stack[0][0]

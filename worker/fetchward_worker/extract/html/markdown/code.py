@@ -1,13 +1,14 @@
 """Code blocks: the text that a person would copy, and its language."""
 
 import re
+from functools import lru_cache
 from itertools import islice
 
 from lxml import etree
 
 from fetchward_worker.extract.characters import visible
 from fetchward_worker.extract.html.clean.normalize import APART
-from fetchward_worker.extract.html.tree import BLOCKS, Element, text_of, words
+from fetchward_worker.extract.html.tree import BLOCKS, Element, first, text_of, words
 
 PREFORMATTED = words("listing plaintext pre xmp")
 
@@ -21,6 +22,8 @@ _LETTER = re.compile(r"[^\d\s.:|]")
 _LINE = re.compile(r"(?:^|\s)(?:line|code-line|token-line|cm-line)(?:\s|$)")
 _LINES = BLOCKS - {"td"}
 _ROWS = words("table tbody tr")
+_LAYOUT_TAGS = BLOCKS | {"br", "button", APART}
+_CLASSES = etree.XPath("descendant::*/@class", smart_strings=False)
 _LANGUAGE = re.compile(
     r"(?:^|\s)(?:(?:language|lang|highlight-source|highlight|src)-|brush:\s*|sourceCode\s+|hljs\s+(?!language-))"
     r"([\w+#.-]{1,30})(?:[\s;]|$)"
@@ -48,43 +51,91 @@ def _counts_lines(text: str) -> bool:
 
 def code_text(block: Element) -> str:
     """The code, without line numbers or buttons, and with a newline wherever the markup starts a line."""
-    parts = ["\n"]
-    suspects: dict[str | None, bool] = {None: False}
-    line_starts: list[int] = []
-    walk = etree.iterwalk(block, events=("start", "end"))
-    for event, element in walk:
-        tag, name = element.tag, element.get(b"class")
-        is_line = tag in _LINES and element is not block
-        if event == "start":
-            if name not in suspects:
-                suspects[name] = bool(name and (_GUTTER.search(name) or _TOOLBAR.search(name)))
-            if (suspects[name] or tag == "button") and element is not block and _is_apparatus(element):
-                walk.skip_subtree()
-                line_starts += [-1] * is_line
+    text = text_of(block) if _is_only_coloured(block) else _Lines(block).text()
+    return visible(text.replace("\xa0", " ").replace("\r", "\n")).lstrip("\n").rstrip()
+
+
+def _is_only_coloured(block: Element) -> bool:
+    """Whether the markup in a block adds nothing to its text. That is so of most, and saves a walk."""
+    if not len(block):
+        return True
+    if block.tag in _ROWS or first(block, *_LAYOUT_TAGS) is not None:
+        return False
+    names = " ".join(set(_CLASSES(block)))
+    return not ("line" in names or _GUTTER.search(names) or _TOOLBAR.search(names))
+
+
+class _Lines:
+    """Reads a block whose lines are made by its markup."""
+
+    def __init__(self, block: Element) -> None:
+        self._block = block
+        self._parts = ["\n"]  # So that there is always a last character.
+        self._line_starts: list[int | None] = []  # For each open line, its place in the parts. None if it was skipped.
+
+    def text(self) -> str:
+        block = self._block
+        self._add_text(block)
+        walk = etree.iterwalk(block, events=("start", "end"))
+        for event, element in walk:
+            if element is block:
                 continue
-            if (tag == "br" and not _follows_placeholder(element)) or (is_line and parts[-1][-1] != "\n"):
-                parts.append("\n")
-            line_starts += [len(parts)] * is_line
-            text = element.text
-            if text and (tag not in _ROWS or not text.isspace()):
-                parts.append(text)
-        elif element is not block:
-            text = element.tail
-            if is_line:
-                start = line_starts.pop()
-                blank = start == len(parts) and (tag in ("tr", "li") or bool(name and _LINE.search(name)))
-                parts += ["\n"] * (blank or (start >= 0 and parts[-1][-1] != "\n"))
-            elif name and not text and "line" in name and _is_line(element):
-                parts += ["\n"] * (parts[-1][-1] != "\n" or not (len(element) or element.text))
-            elif tag == APART and not text and element.getnext() is not None:
-                parts += ["\n"] * (parts[-1][-1] != "\n" and _is_outermost(element))
-            if text and not ((is_line or tag == "td") and text.isspace()):  # The source's own layout, between lines.
-                parts.append(text)
-    return visible("".join(parts).replace("\xa0", " ").replace("\r", "\n")).lstrip("\n").rstrip()
+            if event == "end":
+                self._leave(element)
+            elif not _is_control(element):
+                self._enter(element)
+            else:
+                walk.skip_subtree()
+                if element.tag in _LINES:
+                    self._line_starts.append(None)
+        return "".join(self._parts)
+
+    def _enter(self, element: Element) -> None:
+        if (tag := element.tag) in _LINES:
+            self._end_line()
+            self._line_starts.append(len(self._parts))
+        elif tag == "br" and not _follows_placeholder(element):
+            self._parts.append("\n")
+        self._add_text(element)
+
+    def _add_text(self, element: Element) -> None:
+        if (text := element.text) and not (text.isspace() and element.tag in _ROWS):
+            self._parts.append(text)
+
+    def _leave(self, element: Element) -> None:
+        tag, tail = element.tag, element.tail
+        if tag in _LINES:
+            start = self._line_starts.pop()
+            if start == len(self._parts) and (tag in ("tr", "li") or _LINE.search(element.get("class", ""))):
+                self._parts.append("\n")  # A blank line.
+            elif start is not None:
+                self._end_line()
+        elif not tail and "line" in element.get(b"class", "") and _is_line(element):
+            if len(element) or element.text:
+                self._end_line()
+            else:
+                self._parts.append("\n")
+        elif not tail and tag == APART and element.getnext() is not None and _is_outermost(element):
+            self._end_line()
+        if tail and not (tag in BLOCKS and tail.isspace()):  # That is the source's own layout, between lines.
+            self._parts.append(tail)
+
+    def _end_line(self) -> None:
+        if self._parts[-1][-1] != "\n":
+            self._parts.append("\n")
 
 
-def _is_apparatus(element: Element) -> bool:
-    return element.tag == "button" or bool(_TOOLBAR.search(element.get("class", ""))) or is_gutter(element)
+def _is_control(element: Element) -> bool:
+    """Whether an element is a button, a toolbar or line numbers."""
+    if element.tag == "button":
+        return True
+    names = element.get(b"class")
+    return bool(names and _may_be_control(names) and (_TOOLBAR.search(names) or is_gutter(element)))
+
+
+@lru_cache(maxsize=256)
+def _may_be_control(names: str) -> bool:
+    return bool(_GUTTER.search(names) or _TOOLBAR.search(names))
 
 
 def _follows_placeholder(line_break: Element) -> bool:
