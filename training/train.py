@@ -27,10 +27,10 @@ from sklearn.linear_model import LogisticRegression
 
 from fetchward_worker.extract.html.clean.visibility import prune
 from fetchward_worker.extract.html.locate import classifier
-from fetchward_worker.extract.html.locate.boxes import Box, outline
-from fetchward_worker.extract.html.locate.features import FADE, Survey, name_tokens
+from fetchward_worker.extract.html.locate.boxes import Box, lay_out
+from fetchward_worker.extract.html.locate.features import FADE, PageFeatures, name_tokens
 from fetchward_worker.extract.html.locate.forest import Features, Forest
-from fetchward_worker.extract.html.locate.landmarks import drop_furniture
+from fetchward_worker.extract.html.locate.landmarks import drop_boilerplate
 from fetchward_worker.extract.html.metadata import read_metadata
 from fetchward_worker.extract.html.tree import parse
 
@@ -43,7 +43,7 @@ FIRST_TREES, SECOND_TREES, DEPTH = 24, 64, 7
 @dataclass(eq=False)
 class Page:
     site: str
-    survey: Survey
+    features: PageFeatures
     labels: list[bool]
     weights: list[float]
     appearance: Features
@@ -65,35 +65,35 @@ def read_pages(folder: Path) -> Iterator[Page]:
     for name, gold in golds.items():
         root = parse(gzip.decompress((folder / "pages" / f"{name}.html.gz").read_bytes()))
         about = read_metadata(root, gold["url"])
-        drop_furniture(root)
+        drop_boilerplate(root)
         prune(root)
-        if not (found := outline(root)) or not found.blocks:
+        if not (found := lay_out(root)) or not found.blocks:
             continue
-        survey = Survey(found, about)
-        texts = [block.text for block in outline(root, keep_text=sys.maxsize).blocks]
+        features = PageFeatures(found, about)
+        texts = [block.text for block in lay_out(root, keep_text=sys.maxsize).blocks]
         labels = label(texts, gold["text"])
         counts = [len(words(text)) for text in texts]
         content = sum(count for count, wanted in zip(counts, labels, strict=True) if wanted)
         if content > 0.4 * len(words(gold["text"])):  # Otherwise the gold is not of this markup.
             # About what a mistake on the block would cost the page's F1.
             weights = [say * min(count + 2, 150) / (content + 150) for count in counts]
-            yield Page(site_of(gold["url"]), survey, labels, weights, survey.appearance())
+            yield Page(site_of(gold["url"]), features, labels, weights, features.appearance())
 
 
-def name_rows(survey: Survey) -> list[dict[str, float]]:
+def name_rows(features: PageFeatures) -> list[dict[str, float]]:
     paths: dict[Box | None, dict[str, float]] = {None: {}}
-    for box in survey.boxes:
+    for box in features.boxes:
         paths[box] = path = {token: FADE * value for token, value in paths[box.parent].items() if value > 0.03}
         for token in map(bytes.decode, name_tokens(box.label)):
             path[token] = path.get(token, 0) + 1
-    return [paths[block] for block in survey.blocks]
+    return [paths[block] for block in features.blocks]
 
 
 class Lexicon:
     """Logistic regression on the names of a block's boxes."""
 
     def __init__(self, pages: list[Page]) -> None:
-        rows = [name_rows(page.survey) for page in pages]
+        rows = [name_rows(page.features) for page in pages]
         vectorizer = DictVectorizer(dtype=np.float32)
         self._matrix = vectorizer.fit_transform(row for page in rows for row in page)
         self._tokens = vectorizer.get_feature_names_out()
@@ -156,13 +156,13 @@ def train(pages: list[Page], names: Lexicon) -> dict[str, Any]:
     bins = {}
     for seen, unseen in splits(pages):
         weights = {name.encode(): weight for name, weight in names.fit(seen).items()}
-        bins |= {page: (page.appearance | page.survey.naming(weights)).binned(page.survey.rings) for page in unseen}
+        bins |= {page: (page.appearance | page.features.naming(weights)).binned(page.features.rings) for page in unseen}
     wider = {}
     for seen, unseen in splits(pages):
         forest = Forest(fit_forest(seen, bins, FIRST_TREES))
         for page in unseen:
-            context = page.survey.context(forest.predict(bins[page], len(page.labels)))
-            wider[page] = bins[page] | context.binned(page.survey.rings)
+            context = page.features.context(forest.predict(bins[page], len(page.labels)))
+            wider[page] = bins[page] | context.binned(page.features.rings)
     first, second = fit_forest(pages, bins, FIRST_TREES), fit_forest(pages, wider, SECOND_TREES)
     return {"names": names.fit(pages), "first": first, "second": second}
 

@@ -35,8 +35,8 @@ def test_a_page_without_a_heading_gets_its_title():
 
 
 @pytest.mark.parametrize("part", ["<nav>{}</nav>", "<footer>{}</footer>", '<div role="dialog">{}</div>'])
-def test_furniture_is_dropped_however_wordy(part):
-    assert "Furniture" not in read(site(paragraphs(2)) + part.format(f"<p>Furniture. {PROSE * 9}</p>")).text
+def test_boilerplate_is_dropped_however_wordy(part):
+    assert "Boilerplate" not in read(site(paragraphs(2)) + part.format(f"<p>Boilerplate. {PROSE * 9}</p>")).text
 
 
 def test_a_menu_without_its_end_tag_does_not_take_the_page():

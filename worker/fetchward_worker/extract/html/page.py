@@ -8,7 +8,7 @@ from fetchward_worker.extract.decoding import decode
 from fetchward_worker.extract.html.clean.visibility import prune
 from fetchward_worker.extract.html.locate import classifier
 from fetchward_worker.extract.html.locate.content import keep_content
-from fetchward_worker.extract.html.locate.landmarks import drop_furniture
+from fetchward_worker.extract.html.locate.landmarks import drop_boilerplate
 from fetchward_worker.extract.html.markdown.walk import write
 from fetchward_worker.extract.html.metadata import Metadata, read_metadata
 from fetchward_worker.extract.html.shell import NEEDS_JAVASCRIPT, asks_for_scripts, is_shell
@@ -26,7 +26,7 @@ def read_markup(markup: str, source: Source) -> Extraction:
     if source.format == "html":
         return about.describe(Extraction(markup, "raw-html"))
     if not source.raw:
-        drop_furniture(root)
+        drop_boilerplate(root)
         prune(root)
         if keep_content(root, about, classifier.trained()):
             return about.describe(replace(write(root, about.links, source), mode="readability"))

@@ -24,12 +24,14 @@ class Box:
     last: str = ""  # Its last run of text.
     size: int = 0  # In bytes, so that a word of Chinese weighs about as much as one of English.
     linked: int = 0  # Those in links.
-    pressed: int = 0  # Those in buttons and labels.
-    group: "Box | None" = None  # Survey sets it. The root has none, since a cycle would keep the whole tree alive.
+    in_controls: int = 0  # Those in buttons and labels.
+    group: "Box | None" = (
+        None  # PageFeatures sets it. The root has none, since a cycle would keep the whole tree alive.
+    )
 
 
 @dataclass(frozen=True)
-class Outline:
+class Layout:
     boxes: list[Box]  # Parents first.
     blocks: list[Box]  # In reading order.
     images: list[tuple[Element, int]]  # Those that no text stands beside, each with the number of blocks before it.
@@ -40,8 +42,8 @@ _KINDS: dict[object, int] = dict.fromkeys(BLOCKS - {"html"}, _BOX) | dict.fromke
 _KINDS |= {"a": _LINK, "button": _CONTROL, "label": _CONTROL, "img": _IMAGE}
 
 
-def outline(root: Element, keep_text: int = 80) -> Outline | None:
-    """The outline of a pruned tree, or None if it has more than MAX_BOXES boxes. The hottest loop of all."""
+def lay_out(root: Element, keep_text: int = 80) -> Layout | None:
+    """The layout of a pruned tree, or None if it has more than MAX_BOXES boxes. The hottest loop of all."""
     box = Box(root, "html", "html", None, 0)
     boxes = [box]
     blocks: list[Box] = []
@@ -73,7 +75,7 @@ def outline(root: Element, keep_text: int = 80) -> Outline | None:
                 element = element[0]
         elif not around:
             boxes[0].end = len(blocks)
-            return Outline(boxes, blocks, images)
+            return Layout(boxes, blocks, images)
         else:
             text = element.tail
             if kind is None:
@@ -115,4 +117,4 @@ def outline(root: Element, keep_text: int = 80) -> Outline | None:
             if links:
                 box.linked += size
             if controls:
-                box.pressed += size
+                box.in_controls += size

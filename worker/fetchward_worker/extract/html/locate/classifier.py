@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from fetchward_worker.extract.html.locate.features import Survey
+from fetchward_worker.extract.html.locate.features import PageFeatures
 from fetchward_worker.extract.html.locate.forest import Forest
 
 
@@ -17,10 +17,10 @@ class Classifier:
         self._names = {name.encode(): weight for name, weight in weights["names"].items()}
         self._first, self._second = Forest(weights["first"]), Forest(weights["second"])
 
-    def judge(self, survey: Survey) -> list[float]:
-        count = len(survey.blocks)
-        bins = (survey.appearance() | survey.naming(self._names)).binned(survey.rings)
-        bins |= survey.context(self._first.predict(bins, count)).binned(survey.rings)
+    def judge(self, features: PageFeatures) -> list[float]:
+        count = len(features.blocks)
+        bins = (features.appearance() | features.naming(self._names)).binned(features.rings)
+        bins |= features.context(self._first.predict(bins, count)).binned(features.rings)
         return self._second.predict(bins, count)
 
 

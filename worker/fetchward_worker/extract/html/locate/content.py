@@ -2,9 +2,9 @@
 
 from itertools import accumulate, compress
 
-from fetchward_worker.extract.html.locate.boxes import Outline, outline
+from fetchward_worker.extract.html.locate.boxes import Layout, lay_out
 from fetchward_worker.extract.html.locate.classifier import Classifier
-from fetchward_worker.extract.html.locate.features import Survey
+from fetchward_worker.extract.html.locate.features import PageFeatures
 from fetchward_worker.extract.html.locate.rules import choose
 from fetchward_worker.extract.html.metadata import Metadata
 from fetchward_worker.extract.html.tree import BLOCKS, HEADINGS, Element, discard, first, prepend
@@ -14,20 +14,20 @@ _NEAR_EMPTY = 100  # Bytes of text.
 
 def keep_content(root: Element, about: Metadata, classifier: Classifier) -> bool:
     """Empty all that is not content, and say whether enough is left. A page too large to judge is left whole."""
-    page = outline(root)
+    page = lay_out(root)
     if page is None or not page.blocks:
         return page is None
-    survey = Survey(page, about)
-    kept = choose(survey, classifier.judge(survey))
+    features = PageFeatures(page, about)
+    kept = choose(features, classifier.judge(features))
     _drop_the_rest(page, kept)
     shown = list(compress(page.blocks, kept))
     titled = any(each.tag in HEADINGS for each in shown[:3]) or any(each.tag == "h1" for each in shown)
     if not titled and first(root, "h1") is None:
         prepend(root, "h1", about.title)
-    return sum(compress(survey.sizes, kept)) >= _NEAR_EMPTY
+    return sum(compress(features.sizes, kept)) >= _NEAR_EMPTY
 
 
-def _drop_the_rest(page: Outline, kept: list[bool]) -> None:
+def _drop_the_rest(page: Layout, kept: list[bool]) -> None:
     for image, at in page.images:
         if not (at and kept[at - 1] and (at == len(kept) or kept[at])):
             discard(image)

@@ -7,7 +7,7 @@ from operator import mul, truediv
 
 from readability import Document
 
-from fetchward_worker.extract.html.locate.boxes import Box, Outline
+from fetchward_worker.extract.html.locate.boxes import Box, Layout
 from fetchward_worker.extract.html.locate.forest import Features
 from fetchward_worker.extract.html.metadata import Metadata
 
@@ -38,11 +38,11 @@ def _odds(parts: Iterable[float], whole: float) -> list[float]:
     return [part / (whole - part) for part in parts]
 
 
-class Survey:
-    """An outline with its groups: the group of a box is the nearest one around it that holds more blocks."""
+class PageFeatures:
+    """A layout with its groups: the group of a box is the nearest one around it that holds more blocks."""
 
-    def __init__(self, outline: Outline, about: Metadata) -> None:
-        self.boxes, self.blocks, self.about = outline.boxes, outline.blocks, about
+    def __init__(self, layout: Layout, about: Metadata) -> None:
+        self.boxes, self.blocks, self.about = layout.boxes, layout.blocks, about
         self.sizes = [block.size for block in self.blocks]
         self._size = running_sums(self.sizes)
         self._linked = running_sums([block.linked for block in self.blocks])
@@ -109,7 +109,7 @@ class Survey:
         return Features(
             blocks={
                 "size": self.sizes,
-                "links": [(block.linked - block.pressed) / block.size for block in blocks],
+                "links": [(block.linked - block.in_controls) / block.size for block in blocks],
                 "kind": kinds,
                 "sentence": [block.last[-1] in _FULL_STOPS for block in blocks],
                 "copies": list(map(Counter(texts).__getitem__, texts)),

@@ -6,21 +6,21 @@ from lxml import etree
 
 from fetchward_worker.extract.html.tree import Element, ancestors, discard, first, text_of, words
 
-_FURNITURE_ROLES = words("alertdialog banner contentinfo dialog menu menubar navigation search")
+_BOILERPLATE_ROLES = words("alertdialog banner contentinfo dialog menu menubar navigation search")
 _ROLES = etree.XPath("/descendant::*/@role")
 _CONTENT = ("main", "h1", "pre")
 _PARAGRAPH = 150  # Characters.
 _SECTIONS = ("article", "aside", "blockquote", "figure", "li", "main", "section", "td")
 
 
-def drop_furniture(root: Element) -> None:
+def drop_boilerplate(root: Element) -> None:
     """Drop menus, dialogs and the page's header and footer. They hold half of its elements, so this comes first."""
     found = list(root.iter("nav", "header", "footer", *_CONTENT))
     # One that lacks its end tag holds all that follows, and many a header holds the title.
     holders = ancestors(each for each in found if each.tag in _CONTENT)
     found = [each for each in found if each.tag == "nav" or (each.tag not in _CONTENT and _is_the_pages(each))]
     _drop(found, holders)
-    _drop([role.getparent() for role in _ROLES(root) if role in _FURNITURE_ROLES], holders)
+    _drop([role.getparent() for role in _ROLES(root) if role in _BOILERPLATE_ROLES], holders)
 
 
 def _drop(found: list[Element], holders: set[Element]) -> None:

@@ -12,7 +12,7 @@ from itertools import compress, islice, takewhile
 from operator import mul
 
 from fetchward_worker.extract.html.locate.boxes import Box
-from fetchward_worker.extract.html.locate.features import Survey, name_tokens, running_sums
+from fetchward_worker.extract.html.locate.features import PageFeatures, name_tokens, running_sums
 from fetchward_worker.extract.html.locate.traits import (
     MOST,
     PARAGRAPH,
@@ -52,24 +52,24 @@ _CAPTION = re.compile(r"[Cc]aption|[Cc]redit|photo")
 _PARTS = re.compile(r"footnotes|endnotes|ingredients|recipe-(?:card|container|directions|instructions)")
 
 
-def choose(survey: Survey, chances: list[float]) -> list[bool]:
-    choice = _Choice(survey, chances)
+def choose(features: PageFeatures, chances: list[float]) -> list[bool]:
+    rules = _Rules(features, chances)
     for rule, keep in _RULES:
-        for at in list(rule(choice)):
-            choice.kept[at] = keep
-    return choice.kept
+        for at in list(rule(rules)):
+            rules.kept[at] = keep
+    return rules.kept
 
 
-class _Choice:
-    def __init__(self, survey: Survey, chances: list[float]) -> None:
-        self._survey, self._blocks, self._chances = survey, survey.blocks, chances
-        masses = list(map(mul, chances, survey.sizes))
+class _Rules:
+    def __init__(self, features: PageFeatures, chances: list[float]) -> None:
+        self._features, self._blocks, self._chances = features, features.blocks, chances
+        masses = list(map(mul, chances, features.sizes))
         sure = running_sums(map(mul, masses, chances))
         # The bar that maximises F1 is about half of the F1 to be expected: the less sure the page, the more is kept.
         bar = _CAUTION * sure[-1] / sum(masses)
         self.kept = [chance > bar for chance in chances]
-        self._core = survey.core(sure, 0.9)
-        self._opening = next((at for at, size in enumerate(survey.sizes) if self.kept[at] and size > PARAGRAPH), 0)
+        self._core = features.core(sure, 0.9)
+        self._opening = next((at for at, size in enumerate(features.sizes) if self.kept[at] and size > PARAGRAPH), 0)
         titles = [at for at, block in enumerate(self._blocks) if block.tag == "h1"]
         self._title = max((at for at in titles if at <= self._opening), default=min(titles, default=None))
 
@@ -91,8 +91,8 @@ class _Choice:
         top = next(filter(is_main, titled), None) or self._widened(titled[0])
         marks = len(list(islice(top.element.iter("pre", "code", "tt", "var", "samp"), 1000)))
         if (
-            (marks >= 3 and 1000 * marks > self._survey.size(top))
-            or _MANUAL_GENERATORS.search(self._survey.about.generator)
+            (marks >= 3 and 1000 * marks > self._features.size(top))
+            or _MANUAL_GENERATORS.search(self._features.about.generator)
             or any(_MANUAL_BODIES.search(box.label) for box in around)
         ):
             for at in self._uncluttered(top, _NAVIGATION):
@@ -101,10 +101,10 @@ class _Choice:
 
     def _widened(self, box: Box) -> Box:
         """Without a landmark, a manual reaches out for as long as what that adds is not mostly links."""
-        survey = self._survey
+        features = self._features
         while outer := box.group:
-            added = survey.size(outer) - survey.size(box)
-            if added < 2 * PARAGRAPH or 2 * (survey.linked(outer) - survey.linked(box)) > added:
+            added = features.size(outer) - features.size(box)
+            if added < 2 * PARAGRAPH or 2 * (features.linked(outer) - features.linked(box)) > added:
                 break
             box = outer
         return box
@@ -134,7 +134,7 @@ class _Choice:
 
     def _story(self) -> range | None:
         """The blocks of the boxes, alike in name, whose own paragraphs make up most of an article."""
-        if self._survey.about.kind != "article":
+        if self._features.about.kind != "article":
             return None
         prose: Counter[Box] = Counter()
         for block, chance in zip(self._blocks, self._chances, strict=True):
@@ -143,7 +143,7 @@ class _Choice:
                 prose[holder or block] += block.size - block.linked
         parts = nlargest(1, prose, key=prose.__getitem__)
         if parts and parts[0].element.get("class"):
-            parts = [box for box in self._survey.boxes if box.label == parts[0].label]
+            parts = [box for box in self._features.boxes if box.label == parts[0].label]
         if sum(prose[box] for box in parts) <= MOST * prose.total():
             return None
         return range(min(box.start for box in parts), max(box.end for box in parts))
@@ -159,12 +159,12 @@ class _Choice:
             return False
         if (link := first(block.element, "a")) is None:  # It is part of a card, which is one link.
             return True
-        return 2 * block.size > PARAGRAPH and self._survey.about.links.is_on_site(link.get("href", ""))
+        return 2 * block.size > PARAGRAPH and self._features.about.links.is_on_site(link.get("href", ""))
 
     def small_page(self) -> Iterator[int]:
         """A page of a few blocks has little to gain from a choice, and gives little to base one on."""
         if len(self._blocks) <= _FEW_BLOCKS:
-            for at in self._uncluttered(self._survey.boxes[0], _NAVIGATION):
+            for at in self._uncluttered(self._features.boxes[0], _NAVIGATION):
                 if not is_links(self._blocks[at]) or any(self.kept[:at]):
                     yield at
 
@@ -172,7 +172,7 @@ class _Choice:
         """Each of a run of posts or products keeps its author, its heading and its price."""
         kept = running_sums(self.kept)
         runs: dict[tuple[Box, str, str], list[Box]] = {}
-        for box in self._survey.boxes:
+        for box in self._features.boxes:
             if 1 < box.end - box.start <= _RECORD and kept[box.end] > kept[box.start] and box.parent:
                 kind = box.element.get(b"class", "").strip().partition(" ")[0]
                 runs.setdefault((box.parent, box.tag, kind), []).append(box)
@@ -187,7 +187,7 @@ class _Choice:
         """What follows a kept post in its likeness, each with an author, is a reply to it, however short."""
         around = takewhile(lambda box: not self._holds_title(box), outwards(self._blocks[self._opening]))
         posts = {box.parent: box for box in around if first_class(box)}
-        for box in [box for box in self._survey.boxes if box.parent in posts] if posts else ():
+        for box in [box for box in self._features.boxes if box.parent in posts] if posts else ():
             post = posts[box.parent]
             if box.start < post.end or not 1 < box.end - box.start <= _RECORD or any(self.kept[box.start : box.end]):
                 continue
@@ -205,7 +205,7 @@ class _Choice:
         """Its author's name and its words, without the author's rank or the buttons."""
         found = [(at, self._blocks[at]) for at in self._uncluttered(post, _NAVIGATION)]
         yield from islice((at for at, block in found if is_author(block)), 1)
-        yield from (at for at, block in found if not (block.pressed or is_links(block) or is_author(block)))
+        yield from (at for at, block in found if not (block.in_controls or is_links(block) or is_author(block)))
 
     def lists_and_notes(self) -> Iterator[int]:
         """A text's own lists stay wherever they stand in it, and so do its recipe and its footnotes."""
@@ -214,13 +214,13 @@ class _Choice:
         )
         bodies = {box for box, count in prose.items() if count > 2}
         done = 0
-        for box in self._survey.boxes if bodies else ():
+        for box in self._features.boxes if bodies else ():
             if box.end - box.start < 2 or box.start < done or box.start < self._opening:
                 continue
             is_list = box.tag in ("ul", "ol", "dl") and box.parent in bodies
             if _PARTS.search(box.label) or (is_list and not self._is_clutter(box, _CLUTTER)):
                 done = box.end
-                if 2 * self._survey.linked(box) < self._survey.size(box) and first(box.element, "figure") is None:
+                if 2 * self._features.linked(box) < self._features.size(box) and first(box.element, "figure") is None:
                     yield from self._uncluttered(box, _CLUTTER)
 
     def code_and_data(self) -> Iterator[int]:
@@ -267,15 +267,15 @@ class _Choice:
 
 
 _RULES = [  # In order, each with whether it keeps or drops.
-    (_Choice.running_text, True),
-    (_Choice.small_page, True),
-    (_Choice.records, True),
-    (_Choice.around_a_story, False),
-    (_Choice.replies, True),
-    (_Choice.lists_and_notes, True),
-    (_Choice.manual, True),
-    (_Choice.code_and_data, True),
-    (_Choice.title, True),
-    (_Choice.price, True),
-    (_Choice.headings, True),
+    (_Rules.running_text, True),
+    (_Rules.small_page, True),
+    (_Rules.records, True),
+    (_Rules.around_a_story, False),
+    (_Rules.replies, True),
+    (_Rules.lists_and_notes, True),
+    (_Rules.manual, True),
+    (_Rules.code_and_data, True),
+    (_Rules.title, True),
+    (_Rules.price, True),
+    (_Rules.headings, True),
 ]

@@ -1,4 +1,4 @@
-"""What one box is, by its own looks. The rules in `choice.py` are made of these."""
+"""What one box is, by its own looks. The rules in `rules.py` are made of these."""
 
 import re
 from collections.abc import Iterator
