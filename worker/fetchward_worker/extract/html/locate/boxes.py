@@ -37,84 +37,107 @@ class Layout:
     images: list[tuple[Element, int]]  # Those that no text stands beside, each with the number of blocks before it.
 
 
+# What an element is to the layout. A code block or a table of data is one block, whatever is inside it.
 _BOX, _WHOLE, _LINK, _CONTROL, _IMAGE = range(1, 6)
 _KINDS: dict[object, int] = dict.fromkeys(BLOCKS - {"html"}, _BOX) | dict.fromkeys(PREFORMATTED | {"table"}, _WHOLE)
 _KINDS |= {"a": _LINK, "button": _CONTROL, "label": _CONTROL, "img": _IMAGE}
 
 
 def lay_out(root: Element, keep_text: int = 80) -> Layout | None:
-    """The layout of a pruned tree, or None if it has more than MAX_BOXES boxes. The hottest loop of all."""
-    box = Box(root, "html", "html", None, 0)
-    boxes = [box]
-    blocks: list[Box] = []
-    images: list[tuple[Element, int]] = []
-    waiting: list[Element] = []  # Open inside `box`, with no text so far. Many never get any, and need no Box.
-    links = controls = 0
+    """The layout of a cleaned tree, or None if it has more than MAX_BOXES boxes."""
+    builder = _Builder(root, keep_text)
+    pending, boxes = builder.pending, builder.layout.boxes
     around: list[tuple[Element, int | None]] = []
     element, entering = root, True
-    while True:  # Stepping from element to element takes half the time of lxml's iterwalk.
+    while entering or around:  # Stepping from element to element takes half the time of lxml's iterwalk.
         if entering:
             kind, text, entering = _KINDS.get(element.tag), element.text, len(element) > 0
-            if kind is None:
-                pass
-            elif kind == _BOX:
-                waiting.append(element)
-            elif kind == _LINK:
-                links += 1
-            elif kind == _CONTROL:
-                controls += 1
-            elif kind == _IMAGE:
-                if waiting or not box.size:
-                    images.append((element, len(blocks)))
-            else:
-                waiting.append(element)
-                if element.tag != "table" or holds_data(element):
-                    text, entering = text_of(element), False
+            if kind == _BOX:
+                pending.append(element)
+            elif kind and builder.enter(element, kind):
+                text, entering = text_of(element), False
             if entering:
                 around.append((element, kind))
                 element = element[0]
-        elif not around:
-            boxes[0].end = len(blocks)
-            return Layout(boxes, blocks, images)
         else:
             text = element.tail
-            if kind is None:
-                pass
-            elif kind <= _WHOLE:
-                if waiting:
-                    waiting.pop()
-                elif len(boxes) > MAX_BOXES:
+            if kind == _BOX and pending:
+                pending.pop()
+            elif kind:
+                builder.leave(kind)
+                if len(boxes) > MAX_BOXES:
                     return None
-                else:
-                    box.end, box = len(blocks), box.parent or box
-            elif kind == _LINK:
-                links -= 1
-            elif kind == _CONTROL:
-                controls -= 1
             if (following := element.getnext()) is None:
                 element, kind = around.pop()
             else:
                 element, entering = following, True
-        if text and (text := text.strip()):
-            if waiting:
-                for opened in waiting:
-                    tag = str(opened.tag)
-                    # The classes of <body> describe the page, and not a part of it.
-                    label = tag if tag == "body" else f"{tag} {opened.get(b'id', '')} {opened.get(b'class', '')}"
-                    box = Box(opened, tag, label[:_MAX_LABEL], box, len(blocks))
-                    boxes.append(box)
-                waiting.clear()
-            if "\n" in text:
-                text = " ".join(text.split())
-            size = len(text) if text.isascii() else len(text.encode())
-            if not box.size:
-                blocks.append(box)
-                box.text = text
-            elif box.size < keep_text:
-                box.text += " " + text
-            box.last = text
-            box.size += size
-            if links:
-                box.linked += size
-            if controls:
-                box.in_controls += size
+        if text and not text.isspace():
+            builder.add_text(text.strip())
+    boxes[0].end = len(builder.layout.blocks)
+    return builder.layout
+
+
+class _Builder:
+    """Makes boxes as a walk enters elements, meets text and leaves them."""
+
+    def __init__(self, root: Element, keep_text: int) -> None:
+        self._box = Box(root, "html", "html", None, 0)  # The innermost one that is open.
+        self._keep_text = keep_text
+        self._links = self._controls = 0  # How many are open.
+        self.layout = Layout([self._box], [], [])
+        self.pending: list[Element] = []  # Open, with no text so far. Many never get any, and need no Box.
+
+    def enter(self, element: Element, kind: int) -> bool:
+        """Say whether the element is to be taken whole."""
+        if kind == _LINK:
+            self._links += 1
+        elif kind == _CONTROL:
+            self._controls += 1
+        elif kind == _WHOLE:
+            self.pending.append(element)
+            return element.tag != "table" or holds_data(element)
+        elif self.pending or not self._box.size:
+            self.layout.images.append((element, len(self.layout.blocks)))
+        return False
+
+    def leave(self, kind: int) -> None:
+        if kind == _LINK:
+            self._links -= 1
+        elif kind == _CONTROL:
+            self._controls -= 1
+        elif kind == _IMAGE:
+            pass
+        elif self.pending:
+            self.pending.pop()
+        else:
+            box = self._box
+            box.end, self._box = len(self.layout.blocks), box.parent or box
+
+    def add_text(self, text: str) -> None:
+        box = self._open_pending() if self.pending else self._box
+        if "\n" in text:
+            text = " ".join(text.split())
+        size = len(text) if text.isascii() else len(text.encode())
+        if not box.size:
+            self.layout.blocks.append(box)
+            box.text = text
+        elif box.size < self._keep_text:
+            box.text += " " + text
+        box.last = text
+        box.size += size
+        if self._links:
+            box.linked += size
+        if self._controls:
+            box.in_controls += size
+
+    def _open_pending(self) -> Box:
+        box, boxes, start = self._box, self.layout.boxes, len(self.layout.blocks)
+        for element in self.pending:
+            tag = str(element.tag)
+            # The classes of <body> describe the page, and not a part of it.
+            label = tag if tag == "body" else f"{tag} {element.get(b'id', '')} {element.get(b'class', '')}"
+            box = Box(element, tag, label[:_MAX_LABEL], box, start)
+            boxes.append(box)
+        self.pending.clear()
+        self._box = box
+        return box
