@@ -9,13 +9,16 @@ import sys
 from contextlib import closing, suppress
 from pathlib import Path
 
+import msgspec
 import pytest
 
-from fetchward_policy import HTML
+from documents import pdf
+from fetchward_policy import HTML, FetchError, MediaFormat, Reason, format_of_type
 from fetchward_worker.conversion import Source
 from fetchward_worker.deadline import Deadline
 from fetchward_worker.errors import StartupError
-from fetchward_worker.sandbox import launcher, parser_pool, protocol
+from fetchward_worker.sandbox import launcher, parser_handle, protocol
+from fetchward_worker.sandbox.parser_handle import ParserHandle
 from fetchward_worker.sandbox.parser_pool import ParserPool, usable_cpus
 from fetchward_worker.settings import Settings
 from lab import article, eventually
@@ -62,7 +65,7 @@ def lender(monkeypatch):
 
 
 def running(lender):
-    return living_children(lender._fork_server.process.pid)
+    return living_children(lender._fork_servers[None].process.pid)
 
 
 def test_a_parser_has_one_descriptor_no_environment_and_bounded_memory(lender):
@@ -99,7 +102,7 @@ def test_an_ignored_sigchld_does_not_reach_the_fork_server():
     try:
         with closing(ParserPool(Settings())) as lender:
             convert(lender)
-            assert not int(status(lender._fork_server.process.pid)["SigIgn"], 16) >> (signal.SIGCHLD - 1) & 1
+            assert not int(status(lender._fork_servers[None].process.pid)["SigIgn"], 16) >> (signal.SIGCHLD - 1) & 1
     finally:
         signal.signal(signal.SIGCHLD, before)
 
@@ -113,7 +116,7 @@ def test_without_linux_the_way_out_is_named(monkeypatch):
 @pytest.mark.parametrize("victim", ["parser", "fork server"])
 def test_what_dies_while_idle_is_replaced_without_a_failure(lender, victim):
     [pid] = running(lender)
-    os.kill(pid if victim == "parser" else lender._fork_server.process.pid, signal.SIGKILL)
+    os.kill(pid if victim == "parser" else lender._fork_servers[None].process.pid, signal.SIGKILL)
     eventually(lambda: not is_alive(pid))
     assert convert(lender) == "A line."
 
@@ -128,7 +131,7 @@ def test_a_stuck_parser_is_killed_at_the_timeout(lender):
 
 def test_a_parser_serves_a_bounded_number_of_pages(lender):
     [pid] = running(lender)
-    for _ in range(parser_pool._MAX_PAGES):
+    for _ in range(parser_handle._MAX_PAGES):
         convert(lender)
     eventually(lambda: not is_alive(pid))
 
@@ -137,8 +140,47 @@ def test_a_private_page_gets_a_parser_for_its_host_alone(new_fetcher, lab):
     fetcher, first, second = new_fetcher(), lab.site(), lab.site()
     for site in (first, second, first):
         fetcher.fetch(site.serve())
-    served = {parser.host: parser._pages for parser in fetcher._pipeline.parsers._idle}
+    served = {parser.role.private_host: parser._pages for parser in fetcher._pipeline.parsers._idle}
     assert served == {None: 0, first.host: 2, second.host: 1}
+
+
+def read_pdf(lender):
+    source = Source(format_of_type("application/pdf"), "application/pdf", "https://a.test/")
+    return lender.convert(source, pdf("Apples"), Deadline(30)).text
+
+
+def test_a_document_has_a_parser_that_ends_with_it_and_pages_never_load_its_library(lender):
+    assert "Apples" in read_pdf(lender)
+    documents = lender._fork_servers["pdf"].process.pid
+    eventually(lambda: not living_children(documents))
+    assert "pdfium" in Path(f"/proc/{documents}/maps").read_text()
+    convert(lender, "forked-afterwards.test")
+    assert not any("pdfium" in Path(f"/proc/{pid}/maps").read_text() for pid in running(lender))
+
+
+def test_any_reader_is_loaded_on_demand(monkeypatch, tmp_path):
+    (tmp_path / "shout.py").write_text(
+        "from fetchward_worker.conversion import Extraction\n"
+        "def read(body, source): return Extraction(body.decode().upper(), 'plain')"
+    )
+    add = f"from fetchward_worker import extract; extract.__path__.append({str(tmp_path)!r}); main()"
+    monkeypatch.setattr(launcher, "START", launcher.START.replace("main()", add))
+    with closing(ParserPool(Settings())) as lender:
+        convert(lender)
+        source = Source(MediaFormat("shout", "shout", ""), "text/plain", "https://a.test/")
+        assert lender.convert(source, b"ahoy", Deadline(30)).text == "AHOY"
+
+
+@pytest.mark.parametrize("reason", ["PARSER_DIED", "TOO_COMPLEX", None])
+def test_a_documents_failure_does_not_advise_html(lender, monkeypatch, reason):
+    def exchange(parser, *_):
+        parser.is_confined = True
+        return (msgspec.json.encode(protocol.Failed(reason)) if reason else b""), b""
+
+    monkeypatch.setattr(ParserHandle, "exchange", exchange)
+    with pytest.raises(FetchError) as caught:
+        read_pdf(lender)
+    assert caught.value.reason is Reason.DOCUMENT_FAILED
 
 
 def test_idle_private_parsers_are_bounded(lender):
@@ -173,7 +215,7 @@ def test_a_parsers_reply_is_distrusted(lender, monkeypatch, reply):
         with theirs:
             theirs.sendall(protocol.READY + data)
             theirs.shutdown(socket.SHUT_WR)
-            monkeypatch.setattr(lender, "_lend", lambda host: parser_pool._Parser(-1, ours, host))
+            monkeypatch.setattr(lender, "_lend", lambda role: ParserHandle(-1, ours, role, lender._fork_servers[None]))
             return convert(lender)
 
     assert answer(frame(GOOD, b"sound")) == "sound"

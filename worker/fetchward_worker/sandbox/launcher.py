@@ -1,29 +1,36 @@
-"""Starts the fork_server, and gives it its orders. This imports little, so that a command can call it first of all."""
+"""Starts a fork server, and gives it its orders. This imports little, so that a command can call it first of all."""
 
 import atexit
+import os
 import socket
 import subprocess
 import sys
 from contextlib import suppress
 
 START = "import sys; sys.path[:] = sys.argv[1:]; from fetchward_worker.sandbox.confined.fork_server import main; main()"
+USUAL_READERS = ("html.page", "text")  # Every parser of pages has these.
+_INHERITED = ("LD_LIBRARY_PATH",)  # Some Pythons cannot start without it. No other variable reaches a parser.
 _early: list["ForkServer"] = []
 
 
 class ForkServer:
-    def __init__(self) -> None:
+    def __init__(self, *readers: str) -> None:
+        """`readers` start loading at once. Any other is loaded when a parser first needs it."""
         self._control, theirs = socket_pair(socket.SOCK_SEQPACKET)
         command, end = [sys.executable, "-I", "-S", "-c", START, *sys.path], theirs.fileno()
+        environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
         with theirs:  # A group of its own keeps Ctrl-C from it.
-            self.process = subprocess.Popen(command, stdin=end, stdout=end, env={}, process_group=0)
+            self.process = subprocess.Popen(command, stdin=end, stdout=end, env=environment, process_group=0)
+            for reader in readers:
+                self._control.send(f"load {reader}".encode())
 
-    def spawn(self, name: int, pdf: bool, memory: int, connection: socket.socket) -> None:
+    def spawn(self, name: int, reader: str, memory: int, connection: socket.socket) -> None:
         """Has a parser serve `connection`. Raises `ConnectionError` if the fork server has died."""
-        socket.send_fds(self._control, [b"%d %d %d" % (name, pdf, memory)], [connection.fileno()])
+        socket.send_fds(self._control, [f"fork {name} {reader} {memory}".encode()], [connection.fileno()])
 
     def kill(self, name: int) -> None:
         with suppress(OSError):  # If the fork server is gone, so is the parser.
-            self._control.send(b"%d" % name)
+            self._control.send(f"kill {name}".encode())
 
     def close(self) -> None:
         self._control.close()
@@ -33,15 +40,17 @@ class ForkServer:
 
 def start_early() -> None:
     """The fork server takes longer to load than all the rest of a command, so the two load side by side."""
-    _early.append(fork_server := ForkServer())
+    _early.append(fork_server := ForkServer(*USUAL_READERS))
     atexit.register(fork_server.close)
 
 
 def take_fork_server() -> ForkServer:
-    return _early.pop() if _early else ForkServer()
+    """The one for pages."""
+    return _early.pop() if _early else ForkServer(*USUAL_READERS)
 
 
 def socket_pair(kind: socket.SocketKind) -> tuple[socket.socket, socket.socket]:
     ours, theirs = socket.socketpair(type=kind)
-    theirs.setblocking(True)  # Whatever default timeout this process has, as Celery sets one while it stops.
+    # Celery sets a default timeout while it stops. Under gevent, `setblocking` would not reach the descriptor.
+    os.set_blocking(theirs.fileno(), True)
     return ours, theirs

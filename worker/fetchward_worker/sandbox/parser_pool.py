@@ -3,11 +3,9 @@
 import itertools
 import math
 import os
-import select
 import socket
 import sys
 import threading
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
@@ -19,14 +17,13 @@ from fetchward_worker.conversion import Extraction, Source
 from fetchward_worker.deadline import Deadline, FairSemaphore
 from fetchward_worker.errors import StartupError
 from fetchward_worker.sandbox import protocol
-from fetchward_worker.sandbox.launcher import socket_pair, take_fork_server
+from fetchward_worker.sandbox.launcher import USUAL_READERS, ForkServer, socket_pair, take_fork_server
+from fetchward_worker.sandbox.parser_handle import ParserHandle, Role
 from fetchward_worker.settings import Settings
 
 R = TypeVar("R", Extraction, protocol.Allowed, protocol.Probed)
 
-# An exploited parser could see or alter the pages that follow, so it serves only so many, and so many bytes.
-_MAX_PAGES, _MAX_BYTES = 128, 64 * 2**20
-_LARGE_PAGE = 2 * 2**20  # The heap that such a page leaves behind is worth more than the fork that replaces it.
+_USUAL = Role()
 _REPLIES: msgspec.json.Decoder[protocol.Reply] = msgspec.json.Decoder(protocol.Reply)
 _NOT_LINUX = (
     "fetching needs Linux, whose seccomp confines the parser. On this system run the pool in Docker "
@@ -38,25 +35,28 @@ class ParserPool:
     def __init__(self, settings: Settings) -> None:
         require_linux()
         size = max(settings.max_bytes, 8 * 2**20)
-        self._pdf, self._max_reply, self._memory = settings.pdf, 4 * size, 128 * size
+        self._max_reply, self._memory = 4 * size, 128 * size
         self._width = usable_cpus() + 1  # One more, to work while another's reply is on its way.
         self._gate = FairSemaphore(self._width)
-        self._idle: list[_Parser] = []  # The last used is last.
+        self._idle: list[ParserHandle] = []  # The last used is last.
         self._names = itertools.count()
         self._lock = threading.Lock()
         self._closed = False
-        self._fork_server = take_fork_server()
-        self._idle.append(self._spawn(None))
+        self._fork_servers: dict[str | None, ForkServer] = {}
+        self._idle.append(self._spawn(_USUAL))
 
     def convert(self, source: Source, body: bytes | bytearray, deadline: Deadline, private: bool = False) -> Extraction:
         """`private` says that the body came from an `allow_exact` address."""
-        found, text = self._ask(source, body, Extraction, deadline, _host(source.url) if private else None)
+        reader = _USUAL.reader if source.media.reader in USUAL_READERS else source.media.reader
+        role = Role(reader, source.media.extra, _host(source.url) if private else None)
+        found, text = self._ask(source, body, Extraction, deadline, role)
         return msgspec.structs.replace(found, text=text)
 
     def robots_allow(
         self, task: protocol.AskRobots, rules: bytes | bytearray, deadline: Deadline, private: bool
     ) -> bool:
-        return self._ask(task, rules, protocol.Allowed, deadline, _host(task.url) if private else None)[0].allowed
+        role = Role(private_host=_host(task.url) if private else None)
+        return self._ask(task, rules, protocol.Allowed, deadline, role)[0].allowed
 
     def _ask(
         self,
@@ -64,22 +64,22 @@ class ParserPool:
         body: bytes | bytearray,
         kind: type[R],
         deadline: Deadline,
-        private_host: str | None = None,
+        role: Role = _USUAL,
     ) -> tuple[R, str]:
         """A parser's reply and its text. The parser is killed unless it answers well, and in time."""
         with self._gate.slot(deadline):
-            parser, is_sound = self._lend(private_host), False
+            parser, is_sound = self._lend(role), False
             try:
                 head, text = parser.exchange(task, body, self._max_reply, deadline)
                 reply = _REPLIES.decode(head)
                 if isinstance(reply, protocol.Failed):
-                    raise Reason[reply.reason].error({"cause": reply.cause})
+                    raise _failure(Reason[reply.reason], role, reply.cause)
                 if not isinstance(reply, kind):
                     raise ValueError("the reply is of the wrong kind")
                 answer, is_sound = (reply, text.decode()), True
             except (OSError, ValueError, RecursionError) as error:
                 reason = Reason.PARSER_DIED if parser.is_confined else Reason.NO_SANDBOX
-                raise reason.error({"cause": type(error).__name__}) from None
+                raise _failure(reason, role, type(error).__name__) from None
             finally:
                 self._take_back(parser, is_sound)
         return answer
@@ -96,89 +96,56 @@ class ParserPool:
     def close(self) -> None:
         with self._lock:
             self._closed = True
-            self._fork_server.close()
+            for fork_server in self._fork_servers.values():
+                fork_server.close()
             for parser in self._idle:
                 parser.socket.close()
             self._idle.clear()
 
-    def _lend(self, host: str | None) -> "_Parser":
+    def _lend(self, role: Role) -> ParserHandle:
         with self._lock:
             if self._closed:
                 raise Reason.CANCELLED.error()
-            for parser in [parser for parser in reversed(self._idle) if parser.host == host]:
+            for parser in [parser for parser in reversed(self._idle) if parser.role == role]:
                 self._idle.remove(parser)
                 if not parser.is_lost():
                     return parser
-                self._kill(parser)
-            return self._spawn(host)
+                parser.kill()
+            return self._spawn(role)
 
-    def _take_back(self, parser: "_Parser", is_sound: bool) -> None:
+    def _take_back(self, parser: ParserHandle, is_sound: bool) -> None:
         with self._lock:
             if is_sound and not parser.is_worn() and not self._closed:
                 self._idle.append(parser)
             else:
-                self._kill(parser)
-                if parser.host is None and not self._closed:
-                    self._idle.insert(0, self._spawn(None))
-            for spare in [parser for parser in self._idle if parser.host is not None][: -self._width]:
+                parser.kill()
+                if parser.role == _USUAL and not self._closed:
+                    self._idle.insert(0, self._spawn(_USUAL))
+            for spare in [parser for parser in self._idle if parser.role != _USUAL][: -self._width]:
                 self._idle.remove(spare)
-                self._kill(spare)
+                spare.kill()
 
-    def _spawn(self, host: str | None) -> "_Parser":
+    def _spawn(self, role: Role) -> ParserHandle:
         name, (ours, theirs) = next(self._names), socket_pair(socket.SOCK_STREAM)
         with theirs:
             try:
-                self._fork_server.spawn(name, self._pdf, self._memory, theirs)
+                self._fork_server(role).spawn(name, role.reader, self._memory, theirs)
             except ConnectionError:
-                self._fork_server.close()
-                self._fork_server = take_fork_server()
-                self._fork_server.spawn(name, self._pdf, self._memory, theirs)
-        return _Parser(name, ours, host)
+                self._fork_servers.pop(role.extra).close()
+                self._fork_server(role).spawn(name, role.reader, self._memory, theirs)
+        return ParserHandle(name, ours, role, self._fork_server(role))
 
-    def _kill(self, parser: "_Parser") -> None:
-        parser.socket.close()
-        self._fork_server.kill(parser.name)
+    def _fork_server(self, role: Role) -> ForkServer:
+        """Each extra has its own, so that no page waits for a document library or inherits its memory."""
+        if role.extra not in self._fork_servers:
+            self._fork_servers[role.extra] = ForkServer() if role.extra else take_fork_server()
+        return self._fork_servers[role.extra]
 
 
-class _Parser:
-    def __init__(self, name: int, connection: socket.socket, host: str | None) -> None:
-        self.name, self.socket = name, connection
-        self.host = host  # The private host that it alone serves, or None for public pages.
-        self.is_confined = False
-        self._pages = self._bytes = 0
-        connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 2**20)
-
-    def is_worn(self) -> bool:
-        return self._pages >= _MAX_PAGES or self._bytes >= _MAX_BYTES
-
-    def is_lost(self) -> bool:
-        """Whether it has died while idle, or spoken out of turn."""
-        poll = select.poll()
-        poll.register(self.socket, select.POLLIN if self.is_confined else select.POLLHUP)
-        return bool(poll.poll(0))
-
-    def exchange(
-        self, task: protocol.Task, body: bytes | bytearray, max_reply: int, deadline: Deadline
-    ) -> tuple[bytearray, bytearray]:
-        self._pages, self._bytes = self._pages + 1, self._bytes + (len(body) if len(body) < _LARGE_PAGE else _MAX_BYTES)
-        if not self.is_confined:
-            self.is_confined = self._read(1, deadline) == protocol.READY
-        for part in (protocol.frame_start(task, len(body)), body):
-            self._pump(lambda rest: self.socket.send(rest, socket.MSG_NOSIGNAL), memoryview(part), deadline)
-        return protocol.read_frame(lambda size: self._read(size, deadline), max_reply)
-
-    def _read(self, size: int, deadline: Deadline) -> bytearray:
-        buffer = bytearray(size)
-        self._pump(self.socket.recv_into, memoryview(buffer), deadline)
-        return buffer
-
-    def _pump(self, move: Callable[[memoryview], int], rest: memoryview, deadline: Deadline) -> None:
-        while rest:
-            self.socket.settimeout(deadline.poll_interval())
-            with suppress(TimeoutError):
-                if not (moved := move(rest)):
-                    raise ConnectionResetError
-                rest = rest[moved:]
+def _failure(reason: Reason, role: Role, cause: str) -> FetchError:
+    if role.extra and reason in (Reason.PARSER_DIED, Reason.TOO_COMPLEX):  # These advise format=html.
+        return Reason.DOCUMENT_FAILED.error({"cause": cause or reason.name.lower()})
+    return reason.error({"cause": cause})
 
 
 def _host(url: str) -> str:

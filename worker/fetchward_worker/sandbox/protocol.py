@@ -2,10 +2,11 @@
 
 import struct
 from collections.abc import Callable
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, TypeVar
 
 import msgspec
 
+from fetchward_policy import PARSER_REASONS
 from fetchward_worker.conversion import Extraction, Line, Source
 
 READY = b"\x06"  # A parser's first byte, sent once it is confined.
@@ -35,8 +36,12 @@ class Probed(msgspec.Struct, tag=True):
 class Failed(msgspec.Struct, tag=True):
     """A parser picks among our reasons. None of its own words reach a model."""
 
-    reason: Literal["PARSER_DIED", "TOO_COMPLEX", "PDF_LOCKED", "PDF_BROKEN", "PDF_SCAN"]
+    reason: str
     cause: Annotated[str, msgspec.Meta(pattern=r"\A\w{0,60}\Z")] = ""  # An exception's class, for the log.
+
+    def __post_init__(self) -> None:
+        if self.reason not in {reason.name for reason in PARSER_REASONS}:
+            raise ValueError("the reason is not a parser's to choose")
 
 
 Task = Source | AskRobots | Probe

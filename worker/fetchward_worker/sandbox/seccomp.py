@@ -1,6 +1,7 @@
 """Loads a seccomp profile, in the OCI JSON that container engines read, into this process."""
 
 import json
+import os
 from pathlib import Path
 
 _HERE = Path(__file__).resolve().parent
@@ -37,3 +38,10 @@ class Filter:
     def load(self) -> None:
         """Confines every thread of this process, and all that it starts, for good. Sets no_new_privs."""
         self._filter.load()
+
+    def program(self) -> bytes:
+        """The filter as BPF, for a process that should not spend the time to make it."""
+        with os.fdopen(os.memfd_create("seccomp"), "w+b") as file:
+            self._filter.export_bpf(file)
+            file.seek(0)
+            return file.read()

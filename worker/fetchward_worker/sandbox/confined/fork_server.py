@@ -1,7 +1,7 @@
 """The process that forks parsers. It starts from nothing, so a parser inherits no secret, and never sees a page.
 
-Its standard input is a socket from the worker. An order with a descriptor starts a parser on that descriptor,
-and the parser's name alone kills it. When the worker is gone the fork server ends, and its parsers with it.
+Its standard input is a socket from the worker, whose orders are to load a reader, to fork a parser that serves the
+descriptor sent along, and to kill a parser. When the worker is gone the fork server ends, and its parsers with it.
 """
 
 import ctypes.util
@@ -11,9 +11,9 @@ import resource
 import signal
 import socket
 import sys
+from functools import cache
 from typing import NoReturn
 
-from fetchward_policy import HTML, TEXT
 from fetchward_worker.extract import preload
 from fetchward_worker.sandbox.confined import parser
 from fetchward_worker.sandbox.seccomp import Filter
@@ -31,26 +31,31 @@ def main() -> NoReturn:
         confinement = Filter("parser")
     except (OSError, RuntimeError) as error:
         sys.exit(f"fetchward cannot confine its parsers: {error}. Install libseccomp (libseccomp2 on Debian).")
-    preload(HTML.reader, TEXT.reader)
     gc.set_threshold(50_000)  # A page makes many objects, and frees them without the collector.
     getattr(_libc, "mallopt", lambda *_: None)(_M_TOP_PAD, 2**23)  # Or each page would fault its heap in anew.
     control, fork_server = socket.socket(fileno=0), os.getpid()
-    parsers: dict[int, int] = {}
+    parsers: dict[str, int] = {}
     while True:
-        order, descriptors, _, _ = socket.recv_fds(control, 64, 1)
-        if not order:
-            os._exit(0)
-        name, *settings = map(int, order.split())
-        if descriptors:
-            pdf, memory = settings
-            if pdf and not parsers:
-                preload("documents.pdf")
-            gc.freeze()  # Keeps the pages that parsers share from being copied.
-            parsers[name] = os.fork() or _become_parser(descriptors[0], fork_server, confinement, memory)
-            os.close(descriptors[0])
-        elif pid := parsers.pop(name, None):  # It has not been reaped, so the number is still its own.
-            os.kill(pid, signal.SIGKILL)
-            os.waitpid(pid, 0)
+        order, descriptors, _, _ = socket.recv_fds(control, 256, 1)
+        match order.decode().split():
+            case ["load", reader]:
+                _load(reader)
+            case ["fork", name, reader, memory]:
+                _load(reader)
+                parsers[name] = os.fork() or _become_parser(descriptors[0], fork_server, confinement, int(memory))
+                os.close(descriptors[0])
+            case ["kill", name]:
+                if pid := parsers.pop(name, None):  # It has not been reaped, so the number is still its own.
+                    os.kill(pid, signal.SIGKILL)
+                    os.waitpid(pid, 0)
+            case _:
+                os._exit(0)
+
+
+@cache
+def _load(reader: str) -> None:
+    preload(reader)
+    gc.freeze()  # Keeps the pages that parsers share from being copied.
 
 
 def _become_parser(descriptor: int, fork_server: int, confinement: Filter, memory: int) -> NoReturn:

@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 import msgspec
 
-from fetchward_policy import FetchError
+from fetchward_policy import FetchError, Reason
 from fetchward_worker.conversion import Source
 from fetchward_worker.extract import convert
 from fetchward_worker.extract.robots import robots_allow
@@ -39,7 +39,7 @@ def _answer(incoming: BinaryIO, outgoing: BinaryIO) -> None:
     try:
         reply, text = _perform(_TASKS.decode(head), body)
     except FetchError as error:
-        reply, text = protocol.Failed(error.reason.name), b""  # type: ignore[arg-type, union-attr]
+        reply, text = protocol.Failed((error.reason or Reason.PARSER_DIED).name), b""
     except Exception as error:  # Its message could quote the page.
         reply, text = protocol.Failed("PARSER_DIED", type(error).__name__), b""
     outgoing.write(protocol.frame_start(reply, len(text)))
