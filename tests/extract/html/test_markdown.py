@@ -169,6 +169,7 @@ LINKS = {
     "an odd parenthesis": ('<a href="/a)(b">x</a>', "[x](https://orchard.example/a%29%28b)"),
     "its own address": ('<a href="https://b.example/">https://b.example/</a>', "<https://b.example/>"),
     "within the page": ('<a href="#b">x</a>', "x"),
+    "an app's route": ('<a href="#/b">x</a>', "[x](https://orchard.example/guide/pruning.html#/b)"),
     "a script": ('<a href=" JAVA&#9;script:f()">x</a>', "x"),
     "after an exclamation": ('Go!<a href="/">x</a>', "Go\\![x](https://orchard.example/)"),
     "around a card": (
@@ -199,6 +200,13 @@ def test_text_format_has_no_markup():
         '<h1>a*b*</h1><p><b>c</b> <a href="/">d</a> <code>e</code></p><pre> f</pre><table><tr><th>g<th>h<tr><td>1<td>2'
     )
     assert markdown(page, format="text") == "a*b*\n\nc d e\n\n f\n\ng\th\n1\t2"
+
+
+def test_without_links_the_rest_of_the_markdown_stays():
+    page = (
+        '<a href="/a"><h2>a</h2></a><p><b>See</b> <a href="/b">b_*c*</a><img src="/c" alt="[d](e)">.<figure><img src=f>'
+    )
+    assert markdown(page, links=False) == "## a\n\n**See** b_\\*c\\* [d]\\(e) ."
 
 
 def test_without_an_address_only_absolute_links_are_kept():

@@ -22,7 +22,7 @@ def test_a_stray_end_of_page_does_not_end_a_hidden_element():
     [
         "<div>" * 2100 + "a",
         "<br>" * 1_300_000,
-        "<table><tr><th>a<tr>" + "<td colspan=1000>a" * 3000,
+        "<table><tr><th>a<tr>" + "<td colspan=1000>a" * 4000,
         f'<base href="/{"a" * 8000}/">' + "<a href=b>c</a>" * 5000,
     ],
     ids=["depth", "tags", "spans", "links"],

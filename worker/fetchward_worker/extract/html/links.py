@@ -4,17 +4,16 @@ import re
 
 from ada_url import join_url
 
-from fetchward_policy import Reason
 from fetchward_worker.extract.html.tree import Element
 
 _SCHEMES = ("https://", "http://", "mailto:", "tel:", "ftp://")
 _NO_BASE = "https://base.invalid/"  # With no address for the page, only its absolute links can be followed.
 _MAX_URL = 8192
-_MAX_TOTAL = 32_000_000  # Characters. A long <base> is repeated in every link.
 # Most links are in a form that a browser would leave as it is: no port, escape, punycode or dot segment.
 _PLAIN = re.compile(
     r"(?P<origin>https?://(?:(?!xn--)[a-z0-9-]++\.)++[a-z]++)?(?!//)(?:/(?!\.)[\w.,~+=-]*+)++(?:\?[\w.,+=&%-]++)?", re.A
 )
+_ROUTE = re.compile(r"!?/.|!\w")
 _AWKWARD = re.compile(r"[\s<>\\`()]|&(?=#?\w+;)")
 _BALANCED = re.compile(r"[^()]*+(?:\([^()]*+\)[^()]*+)*+")
 _LAZY_SOURCES = ("data-src", "data-lazy-src", "data-original", "src", "data-srcset", "srcset")
@@ -35,11 +34,10 @@ class Links:
         self.base = declared if declared and declared.startswith(_SCHEMES[:2]) else self._page
         self._local = ("#", f"{self._page}#")
         self._origin = "/".join(self.base.split("/", 3)[:3])
-        self._total = 0
 
     def is_local(self, href: str) -> bool:
-        """Whether a link only moves about this page."""
-        return href.startswith(self._local)
+        """Whether a link only moves about this page. An app's route, such as `#/guide`, leads to another."""
+        return href.startswith(self._local) and not _ROUTE.match(href.partition("#")[2])
 
     def is_on_site(self, href: str) -> bool:
         """Whether a link leads to another page of this host, or of one under it."""
@@ -56,9 +54,6 @@ class Links:
             url = resolve(self.base, href)
         if not url or not url.startswith(_SCHEMES) or url.startswith(_NO_BASE) or self.is_local(url):
             return None
-        self._total += len(url)
-        if self._total > _MAX_TOTAL:
-            raise Reason.TOO_COMPLEX.error({"limit": "links"})
         if (plain and plain["origin"]) or not _AWKWARD.search(url):
             return url
         spared = "()" if _BALANCED.fullmatch(url) else ""

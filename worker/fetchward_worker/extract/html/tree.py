@@ -24,6 +24,7 @@ BLOCKS = HEADINGS | words(
 )
 DISCARDED = "wbr"  # The tag that means least.
 
+_ANCHORS = words("a div p span") | {DISCARDED}
 _END_OF_PAGE = re.compile(rb"</(?:body|html)\s*>", re.IGNORECASE)
 _FORMATTING = re.compile(  # With no attribute that could hide its text.
     rb"""<(?:b|big|em|font|i|small|span|strong|u)(?:\s++(?:color|face|size)=(?:"[^"<>]*+"|[^\s"<>]++))*+\s*+>""", re.I
@@ -76,10 +77,27 @@ def first(element: Element, *tags: str) -> Element | None:
     return next(element.iterdescendants(*tags), None)
 
 
+def anchor_name(element: Element) -> str | None:
+    """The fragment that leads to an element."""
+    return element.get(b"id") or (element.get(b"name") if element.tag == "a" else None)
+
+
+def empty(element: Element) -> None:
+    """Take away all that an element holds. One that was only there to be linked to keeps its name."""
+    name = None
+    if element.tag in _ANCHORS and len(element) <= 1:
+        name = anchor_name(element) or (anchor_name(element[0]) if len(element) and element[0].tag == "a" else None)
+        if name and element.tag != "a" and (first(element, *BLOCKS) is not None or len(text_of(element).strip()) > 2):
+            name = None
+    element.clear(keep_tail=True)
+    if name and name.isprintable():  # lxml refuses to store a control character.
+        element.set("id", name)
+
+
 def discard(element: Element) -> None:
     """Take an element out. Before text it is only emptied, since lxml joins pieces of text in quadratic time."""
-    element.clear(keep_tail=True)
-    if element.tail is None and (parent := element.getparent()) is not None:
+    empty(element)
+    if element.tail is None and element.get(b"id") is None and (parent := element.getparent()) is not None:
         parent.remove(element)
     else:
         element.tag = DISCARDED

@@ -28,11 +28,11 @@ _HEAD = words("base head link meta noscript") | {DISCARDED}
 # A hidden <body> is waiting for a script. HTML gives the others no content, but libxml2 puts what follows in them.
 _NEVER_HIDDEN = words("html body bgsound embed keygen source track wbr")
 # These mean the same in every CSS framework that has them.
-_HIDING_CLASSES = words(
+HIDING_CLASSES = words(
     "d-none element-invisible hidden hide invisible is-hidden is-sr-only screen-reader-only screen-reader-text "
     "show-for-sr sr-only u-hidden visually-hidden visuallyhidden"
 )
-_KNOWN_CLASSES = _HIDING_CLASSES | formulas.FORMULA_CLASSES | normalize.REWRITTEN_CLASSES
+_KNOWN_CLASSES = HIDING_CLASSES | formulas.FORMULA_CLASSES | normalize.REWRITTEN_CLASSES
 _SHOWN_AGAIN = re.compile(
     r":!?(?:block|flex|grid|inline|table|contents|visible|not-sr-only)|\bd-(?:sm|md|lg|x+l)-(?!none)|\bshow-for-[ml]"
 )
@@ -132,7 +132,7 @@ class _Page:
     def hidden_by_name(self) -> Iterator[Element]:
         sheet = self._sheet
         for element, names in self.classed:
-            hidden = not _HIDING_CLASSES.isdisjoint(names) or (
+            hidden = not HIDING_CLASSES.isdisjoint(names) or (
                 not sheet.classes.isdisjoint(names) and any(sheet.hides(element, f".{name}") for name in names)
             )
             if hidden and not _SHOWN_AGAIN.search(" ".join(names)) and not _names_an_icon(element):

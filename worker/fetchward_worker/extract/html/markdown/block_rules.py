@@ -2,7 +2,8 @@
 
 import re
 
-from fetchward_worker.extract.html.markdown.code import code_text, fence, is_gutter, language
+from fetchward_worker.extract.html.markdown.code import fence, is_gutter, language, read_code
+from fetchward_worker.extract.html.markdown.inline_rules import inner_anchors
 from fetchward_worker.extract.html.markdown.paragraph import MARKDOWNIFY, Span
 from fetchward_worker.extract.html.markdown.tables import Grid, holds_data
 from fetchward_worker.extract.html.markdown.writer import Ending, Frame, Writer, written
@@ -27,13 +28,16 @@ def heading(writer: Writer, element: Element) -> Ending:
     def finish(lines: list[str]) -> None:
         if linked:
             writer.paragraph.close()
-        text = " ".join(lines)
-        if text and not writer.plain:
+        if not (text := " ".join(lines)):
+            return
+        if not writer.plain:
             text = f"{text[:-1]}\\#" if text.rstrip("#")[-1:] in ("", " ") else text  # It would close the heading.
-            text = f"{'#' * int(str(element.tag)[1])} {' '.join(text.split())}"
-        writer.emit(text)
+            text = f"{'#' * level} {' '.join(text.split())}"
+        writer.emit(writer.anchors.mark_heading(text, level, " ".join(" ".join(title).split())))
 
-    ending = writer.open(Frame("heading", flat=True), finish)
+    level = int(str(element.tag)[1])
+    title: list[str] = []
+    ending = writer.open(Frame("heading", flat=True, title=title), finish)
     linked = writer.card is not None and writer.paragraph.open(Span("a", writer.card))
     writer.card = None
     return ending
@@ -42,27 +46,32 @@ def heading(writer: Writer, element: Element) -> Ending:
 def quote(writer: Writer, element: Element) -> Ending:
     if writer.plain or writer.frame.flat or writer.is_deep(_MAX_QUOTES):
         return block(writer, element)
-    return writer.open(
-        Frame("quote"),
-        lambda blocks: writer.emit(MARKDOWNIFY.convert_blockquote(None, "\n\n".join(blocks), ()).strip()),
-    )
+
+    def finish(blocks: list[str]) -> None:
+        text = "\n\n".join(blocks)
+        writer.allowance.spend(len("> ") * text.count("\n"))
+        writer.emit_whole(MARKDOWNIFY.convert_blockquote(None, text, ()).strip())
+
+    return writer.open(Frame("quote"), finish)
 
 
 def divider(writer: Writer, _: Element) -> Ending:
     writer.flush()
     if writer.frame.kind == "page" and writer.frame.blocks[-1:] not in ([], ["---"]) and not writer.plain:
-        writer.emit("---")
+        writer.emit_whole("---")
     return None
 
 
 def code_block(writer: Writer, element: Element) -> Ending:
     writer.flush()
-    text = code_text(element)
+    text, names = read_code(element)
     if writer.frame.flat:
+        writer.anchors.waiting += (name for _, name in names)
         for line in text.split("\n"):
             writer.paragraph.add_code(line)
             writer.flush()
     elif text:
+        text = writer.anchors.mark_lines(text, names)
         writer.emit(text if writer.plain else fence(text, language(element)))
     return written
 
@@ -77,8 +86,10 @@ def whole_list(writer: Writer, element: Element) -> Ending:
 
     def finish(blocks: list[str]) -> None:
         if blocks and outer.kind == "list" and outer.blocks and (marker := _ITEM.match(outer.blocks[-1])):
-            blocks = [_indented(" " * marker.end(), "\n".join(blocks))]  # Browsers nest it, though it is in no item.
-        writer.emit("".join(_gap(each, bool(_ITEM.match(each))) + each for each in blocks).lstrip("\n"))
+            blocks = [
+                _indented(writer, " " * marker.end(), "\n".join(blocks))
+            ]  # Browsers nest it, though it is in no item.
+        writer.emit_whole("".join(_gap(each, bool(_ITEM.match(each))) + each for each in blocks).lstrip("\n"))
 
     return writer.open(frame, finish)
 
@@ -95,7 +106,7 @@ def item(writer: Writer, element: Element) -> Ending:
         for at in range(1, len(blocks)):
             blocks[at] = _gap(blocks[at], blocks[at].startswith(_INTERRUPTS)) + blocks[at]
         if blocks:
-            writer.emit(_indented(marker, "".join(blocks)))
+            writer.emit_whole(_indented(writer, marker, "".join(blocks)))
 
     return writer.open(Frame("item"), finish)
 
@@ -104,8 +115,11 @@ def _gap(block: str, is_item: bool) -> str:
     return "\n" if is_item or block.lstrip(" ").startswith(_INTERRUPTS) else "\n\n"
 
 
-def _indented(marker: str, text: str) -> str:
-    return marker + (_LINE_START.sub("\n" + " " * len(marker), text) if "\n" in text else text)
+def _indented(writer: Writer, marker: str, text: str) -> str:
+    if "\n" not in text:
+        return marker + text
+    writer.allowance.spend(len(marker) * text.count("\n"))
+    return marker + _LINE_START.sub("\n" + " " * len(marker), text)
 
 
 def _integer(text: str | None, default: int) -> int:
@@ -115,7 +129,7 @@ def _integer(text: str | None, default: int) -> int:
 def table(writer: Writer, element: Element) -> Ending:
     if writer.is_deep() or not holds_data(element):
         return block(writer, element)
-    grid = Grid(writer.allowance)
+    grid = Grid(writer.allowance, None if writer.frame.flat else writer.anchors)
 
     def finish(blocks: list[str]) -> None:
         grid.end_row()
@@ -123,7 +137,7 @@ def table(writer: Writer, element: Element) -> Ending:
         if writer.frame.flat:
             writer.frame.blocks += grid.lines(", ")
         else:
-            writer.emit("\n".join(grid.lines("\t")) if writer.plain else grid.markdown())
+            writer.emit_whole("\n".join(grid.lines("\t")) if writer.plain else grid.markdown())
 
     return writer.open(Frame("table", grid=grid), finish)
 
@@ -139,7 +153,7 @@ def row(writer: Writer, element: Element) -> Ending:
 def cell(writer: Writer, element: Element) -> Ending:
     grid = writer.frame.grid
     if grid is None:
-        return written if is_gutter(element) else block(writer, element)
+        return inner_anchors(writer, element) if is_gutter(element) else block(writer, element)
     if len(element):
         separator = "; " if writer.plain else "<br>"
         return writer.open(Frame("cell", flat=True), lambda lines: grid.add(element, separator.join(lines)))

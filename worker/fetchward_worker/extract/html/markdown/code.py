@@ -2,13 +2,13 @@
 
 import re
 from functools import lru_cache
-from itertools import islice
+from itertools import accumulate, islice
 
 from lxml import etree
 
 from fetchward_worker.extract.characters import visible
 from fetchward_worker.extract.html.clean.normalize import APART
-from fetchward_worker.extract.html.tree import BLOCKS, Element, first, text_of, words
+from fetchward_worker.extract.html.tree import BLOCKS, Element, anchor_name, first, text_of, words
 
 PREFORMATTED = words("listing plaintext pre xmp")
 
@@ -24,6 +24,7 @@ _LINES = BLOCKS - {"td"}
 _ROWS = words("table tbody tr")
 _LAYOUT_TAGS = BLOCKS | {"br", "button", APART}
 _CLASSES = etree.XPath("descendant::*/@class", smart_strings=False)
+_HAS_ANCHORS = etree.XPath("boolean(descendant::*/@id | descendant::a/@name)")
 _LANGUAGE = re.compile(
     r"(?:^|\s)(?:(?:language|lang|highlight-source|highlight|src)-|brush:\s*|sourceCode\s+|hljs\s+(?!language-))"
     r"([\w+#.-]{1,30})(?:[\s;]|$)"
@@ -50,16 +51,23 @@ def _counts_lines(text: str) -> bool:
 
 
 def code_text(block: Element) -> str:
-    """The code, without line numbers or buttons, and with a newline wherever the markup starts a line."""
-    text = text_of(block) if _is_only_coloured(block) else _Lines(block).text()
-    return visible(text.replace("\xa0", " ").replace("\r", "\n")).lstrip("\n").rstrip()
+    return read_code(block)[0]
+
+
+def read_code(block: Element) -> tuple[str, list[tuple[int, str]]]:
+    """The code, without line numbers or buttons, and each id in it with the index of its line."""
+    text, names = (text_of(block), []) if _is_only_coloured(block) else _Lines(block).read()
+    text = visible(text.replace("\xa0", " ").replace("\r", "\n"))
+    code = text.lstrip("\n")
+    blank_lines = len(text) - len(code)
+    return code.rstrip(), [(max(line - blank_lines, 0), name) for line, name in names]
 
 
 def _is_only_coloured(block: Element) -> bool:
     """Whether the markup in a block adds nothing to its text. That is so of most, and saves a walk."""
     if not len(block):
         return True
-    if block.tag in _ROWS or first(block, *_LAYOUT_TAGS) is not None:
+    if block.tag in _ROWS or first(block, *_LAYOUT_TAGS) is not None or _HAS_ANCHORS(block):
         return False
     names = " ".join(set(_CLASSES(block)))
     return not ("line" in names or _GUTTER.search(names) or _TOOLBAR.search(names))
@@ -72,8 +80,9 @@ class _Lines:
         self._block = block
         self._parts = ["\n"]  # So that there is always a last character.
         self._line_starts: list[int | None] = []  # For each open line, its place in the parts. None if it was skipped.
+        self._names: list[tuple[int, str]] = []  # Each with its place in the parts.
 
-    def text(self) -> str:
+    def read(self) -> tuple[str, list[tuple[int, str]]]:
         block = self._block
         self._add_text(block)
         walk = etree.iterwalk(block, events=("start", "end"))
@@ -86,9 +95,11 @@ class _Lines:
                 self._enter(element)
             else:
                 walk.skip_subtree()
+                self._names += ((len(self._parts), name) for name in map(anchor_name, element.iter()) if name)
                 if element.tag in _LINES:
                     self._line_starts.append(None)
-        return "".join(self._parts)
+        lines = list(accumulate((part.count("\n") for part in self._parts), initial=0)) if self._names else []
+        return "".join(self._parts), [(lines[place], name) for place, name in self._names]
 
     def _enter(self, element: Element) -> None:
         if (tag := element.tag) in _LINES:
@@ -96,6 +107,8 @@ class _Lines:
             self._line_starts.append(len(self._parts))
         elif tag == "br" and not _follows_placeholder(element):
             self._parts.append("\n")
+        if name := anchor_name(element):
+            self._names.append((len(self._parts), name))
         self._add_text(element)
 
     def _add_text(self, element: Element) -> None:

@@ -7,13 +7,43 @@ from itertools import islice
 from fetchward_worker.extract.characters import one_line
 from fetchward_worker.extract.html.markdown.paragraph import Atom, Span
 from fetchward_worker.extract.html.markdown.writer import Ending, Writer, written
-from fetchward_worker.extract.html.tree import HEADINGS, Element, first, text_of, words
+from fetchward_worker.extract.html.tree import BLOCKS, HEADINGS, Element, anchor_name, first, text_of, words
 
 _PERMALINK_SIGNS = words("¶ # . 🔗 ⚓ ◆ ↩ ↩\ufe0e ↩\ufe0f ↑ ^")
 _NOTE_MARK = re.compile(r"\[?([0-9]{1,4})\]?")
 _NOTE_NAMES = re.compile(r"note|fn|cite")
 _TAB = re.compile(r"(?<![a-z])tab(?:s|links?)?(?![a-z])")
 _LONGEST_COMMAND = 30
+
+
+def anchor(writer: Writer, element: Element, name: str) -> None:
+    """A name leads to the block that its element starts or stands in."""
+    if element.tag in BLOCKS or _stands_before_block(element):
+        writer.flush()
+    if element.tag == "a" and _is_permalink_after_heading(element, name):
+        writer.anchors.add_to_heading(name)
+    else:
+        writer.anchors.waiting.append(name)
+
+
+def _stands_before_block(element: Element) -> bool:
+    if element.text or len(element) or (element.tail or "").strip():
+        return False
+    return (following := element.getnext()) is not None and following.tag in BLOCKS
+
+
+def _is_permalink_after_heading(link: Element, name: str) -> bool:
+    before, following = link.getprevious(), link.getnext()
+    if before is None or before.tag not in HEADINGS or (following is not None and following.tag in HEADINGS):
+        return False
+    return link.get("href", "").startswith("#") and (following is None or name.endswith(link.get("href", "")[1:]))
+
+
+def inner_anchors(writer: Writer, element: Element) -> Ending:
+    """The ending for an element that the walk does not go into, though it may hold ids."""
+    if len(element):
+        writer.anchors.waiting += filter(None, map(anchor_name, element.iterdescendants()))
+    return written
 
 
 def span(kind: str, writer: Writer, _: Element) -> Ending:
@@ -25,12 +55,12 @@ def span(kind: str, writer: Writer, _: Element) -> Ending:
 def link(writer: Writer, element: Element) -> Ending:
     href = element.get(b"href", "").strip()
     if "#" in href and _label(element) in _PERMALINK_SIGNS and first(element, "code", "tt") is None:
-        return written
+        return inner_anchors(writer, element)
     if writer.links.is_local(href):
         return _note_mark(writer, element)
     if (before := element.getprevious()) is not None and before.tag == "a" and not before.tail:
         writer.paragraph.pieces.append(" ")  # CSS sets such links apart.
-    if writer.plain or writer.card or not (url := writer.links.target(href)):
+    if not writer.writes_urls or writer.card or not (url := writer.counted(writer.links.target(href))):
         return None
     if len(element) and first(element, *HEADINGS) is not None:
         writer.card = url
@@ -48,7 +78,7 @@ def _note_mark(writer: Writer, link: Element) -> Ending:
     if bracketed or not (raised or _NOTE_NAMES.search(" ".join(link.values()))):
         return None
     writer.paragraph.pieces.append(f"[{number[1]}]")
-    return written
+    return inner_anchors(writer, link)
 
 
 def code(writer: Writer, element: Element) -> Ending:
@@ -61,7 +91,7 @@ def code(writer: Writer, element: Element) -> Ending:
         writer.paragraph.add_code(text)
     if ending:
         ending()
-    return written
+    return inner_anchors(writer, element)
 
 
 def formula(writer: Writer, element: Element) -> Ending:
@@ -74,7 +104,7 @@ def formula(writer: Writer, element: Element) -> Ending:
 def image(writer: Writer, element: Element) -> Ending:
     """Without a description or a caption an image tells a model nothing. One a pixel wide is not there to be seen."""
     alt = one_line(element.get(b"alt", ""))
-    if not alt and any(each.tag == "figure" for each in islice(element.iterancestors(), 2)):
+    if not alt and writer.writes_urls and any(each.tag == "figure" for each in islice(element.iterancestors(), 2)):
         alt = "figure"
     if not alt or element.get(b"width") in ("0", "1"):
         return None
@@ -82,14 +112,16 @@ def image(writer: Writer, element: Element) -> Ending:
         return None
     if writer.plain or "emoji" in element.get(b"class", ""):
         writer.paragraph.pieces.append(alt)
+    elif writer.writes_urls:
+        writer.paragraph.add(Atom("image", alt, writer.counted(writer.links.image(element))))
     else:
-        writer.paragraph.add(Atom("image", alt, writer.links.image(element)))
+        writer.paragraph.pieces.append(f" {alt} ")
     return None
 
 
 def frame(writer: Writer, element: Element) -> Ending:
     """A frameset has no text of its own. The addresses of its frames say where to go next."""
-    if url := writer.links.target(element.get("src", "").strip()):
+    if url := writer.counted(writer.links.target(element.get("src", "").strip())):
         writer.flush()
         writer.emit(url if writer.plain else f"<{url}>")
     return None

@@ -93,8 +93,11 @@ class Paragraph:
         self.pieces.append("\0")
         self._marks.append(mark)
 
-    def take(self) -> str:
-        """The finished text, with a newline for each line break. Open spans go on in the next paragraph."""
+    def take(self, title: list[str] | None = None) -> str:
+        """The finished text, with a newline for each line break. Open spans go on in the next paragraph.
+
+        The same words without markup are added to `title`.
+        """
         text, marks, carried = one_line("".join(self.pieces)), self._marks, self._carried
         self.pieces.clear()
         self._marks, self._carried = [], self.spans.copy()
@@ -103,35 +106,40 @@ class Paragraph:
         if carried or self.spans:
             text, marks = "\0" * len(carried) + text + "\0" * len(self.spans), [*carried, *marks]
             marks += [None] * len(self.spans)
+        if title is not None:
+            title.append(self._fill(text.split("\0"), marks, plain=True) if marks else text)
         if not self._plain:
             text = escape_inline(text)
-        return self._fill(text.split("\0"), marks).strip() if marks else text
+        return self._fill(text.split("\0"), marks, self._plain).strip() if marks else text
 
-    def _fill(self, runs: list[str], marks: list[Span | Atom | None]) -> str:
+    def _fill(self, runs: list[str], marks: list[Span | Atom | None], plain: bool) -> str:
         """Put the markup between the runs of text."""
         stack: list[tuple[Span, list[str]]] = []
         parts, linked = [runs[0]] if runs[0] else [], False
+        append = _append_plain if plain else _append
         for at, mark in enumerate(marks, 1):
             if isinstance(mark, Span):
                 stack.append((mark, parts))
-                parts, linked = [], linked or mark.kind == "a"
+                parts, linked = [], linked or (mark.kind == "a" and not plain)
             elif mark is None:
                 inner = "".join(parts)
                 span, parts = stack.pop()
                 linked = linked and span.kind != "a"
                 # A span that follows may come to nothing, and leave a letter here.
                 after = runs[at][:1] or ("a" if at < len(marks) and isinstance(marks[at], Span) else " ")
-                _append(parts, _wrap(span, inner, parts[-1][-1] if parts else "", after))
+                if not plain or span.kind in _SCRIPTS:
+                    inner = _wrap(span, inner, parts[-1][-1] if parts else "", after)
+                append(parts, inner)
             else:
-                _append(parts, self._atom(mark, linked))
+                append(parts, self._atom(mark, linked, plain))
             if run := runs[at]:
-                _append(parts, escape_label(run) if linked else run)
+                append(parts, escape_label(run) if linked else run)
         return "".join(parts)
 
-    def _atom(self, atom: Atom, linked: bool) -> str:
+    def _atom(self, atom: Atom, linked: bool, plain: bool) -> str:
         if atom.kind == "br":
             return "\n"
-        if self._plain:
+        if plain:
             return atom.text
         if atom.kind == "code":
             return str(MARKDOWNIFY.convert_code(None, atom.text, ()))
@@ -139,6 +147,11 @@ class Paragraph:
             return escape_label(escape_tex(atom.text)) if linked else escape_tex(atom.text)
         alt = escape_label(escape_inline(f"\0{atom.text}\0")[1:-1])
         return f"![{alt}]({atom.url})" if atom.url else f"[image: {alt}]"
+
+
+def _append_plain(parts: list[str], text: str) -> None:
+    if text := text.removeprefix(" ") if parts and parts[-1][-1] == " " else text:
+        parts.append(text)
 
 
 def _append(parts: list[str], text: str) -> None:

@@ -2,8 +2,10 @@
 
 import re
 from itertools import islice
+from operator import add
 
-from fetchward_policy import Reason
+from fetchward_worker.extract.html.markdown.allowance import Allowance
+from fetchward_worker.extract.html.markdown.anchors import Anchors
 from fetchward_worker.extract.html.markdown.code import code_text, is_gutter
 from fetchward_worker.extract.html.tree import BLOCKS, Element, first, text_of
 
@@ -11,7 +13,6 @@ _INDENTED = re.compile(r"\n[ \t]")  # Such code would lose its meaning in a cell
 _LONG_CELL = 1500
 _MAX_SPAN = 1000
 _MAX_REPEAT = 200  # A longer value is not repeated down the rows that it spans.
-_MAX_FILL = 8_000_000  # Characters that spans may add to a page.
 
 
 def holds_data(table: Element) -> bool:
@@ -48,22 +49,12 @@ def _span(cell: Element, name: str) -> int:
     return min(int(value[:9]), _MAX_SPAN) or (_MAX_SPAN if name == "rowspan" else 1)
 
 
-class Allowance:
-    """What is left for the cells that spans add. A few bytes of markup can ask for millions of them."""
-
-    def __init__(self) -> None:
-        self._left = _MAX_FILL
-
-    def spend(self, characters: int) -> None:
-        self._left -= characters
-        if self._left < 0:
-            raise Reason.TOO_COMPLEX.error({"limit": "spans"})
-
-
 class Grid:
     """A table's cells in their columns."""
 
-    def __init__(self, allowance: Allowance) -> None:
+    def __init__(self, allowance: Allowance, anchors: Anchors | None) -> None:
+        self._anchors = anchors
+        self._marks: list[str] = []  # Of each row's anchors.
         self._rows: list[list[str]] = []
         self._row: list[str] = []
         self._hanging: dict[int, tuple[str, int]] = {}  # For a column, a value from above and the rows it has to go.
@@ -105,6 +96,7 @@ class Grid:
                 self._take_hanging()
         if any(self._row):
             self._rows.append(self._row)
+            self._marks.append(self._anchors.take() if self._anchors else "")
         self._row = []
 
     def end_group(self) -> None:
@@ -115,7 +107,8 @@ class Grid:
 
     def lines(self, separator: str) -> list[str]:
         """The rows as plain text."""
-        return [separator.join(row[: self._width]).strip(separator) for row in self._rows]
+        lines = (separator.join(row[: self._width]).strip(separator) for row in self._rows)
+        return list(map(add, lines, self._marks))
 
     def markdown(self) -> str:
         if not self._rows:
@@ -123,4 +116,5 @@ class Grid:
         head, body = (self._rows[0], self._rows[1:]) if self._headed else ([], self._rows)
         rows = [head + [""] * (self._width - len(head)), ["---"] * self._width, *body]
         lines = ("\0".join(row[: self._width]).replace("|", "\\|").replace("\0", " | ") for row in rows)
-        return "\n".join(f"| {line} |" for line in lines)
+        marks = [self._marks[0], *[""] * (len(rows) - len(self._rows)), *self._marks[1:]]
+        return "\n".join(f"| {line} |{mark}" for line, mark in zip(lines, marks, strict=True))

@@ -46,16 +46,20 @@ _RULES: dict[object, Callable[[Writer, Element], Ending]] = {
 }
 
 
-def write(root: Element, links: Links, source: Source) -> Extraction:
-    """The text of a cleaned tree."""
-    writer = Writer(links, plain=source.format == "text")
+def write(root: Element, links: Links, source: Source, page_size: int = 400_000) -> Extraction:
+    """The text of a cleaned tree, with its anchors and outline. `page_size` is the length of its markup."""
+    writer = Writer(links, source, page_size)
     pieces, flush, block = writer.paragraph.pieces, writer.flush, block_rules.block
     around: list[tuple[Element, Ending]] = []
     element, entering = root, True
     ending: Ending = None
-    while entering or around:  # As in `outline`, this is faster than iterwalk.
+    while entering or around:  # Stepping from element to element is faster than iterwalk.
         if entering:
-            rule = _RULES.get(element.tag)
+            rule = _RULES.get(tag := element.tag)
+            if name := element.get(b"id"):
+                inline_rules.anchor(writer, element, name)
+            if tag == "a" and (name := element.get(b"name")):
+                inline_rules.anchor(writer, element, name)
             if rule is None:
                 ending = None
             elif rule is block and not pieces:  # Most blocks are wrappers, with no paragraph to end.
@@ -80,4 +84,6 @@ def write(root: Element, links: Links, source: Source) -> Extraction:
         if text and (pieces or not text.isspace()):
             pieces.append(text)
     writer.flush()
-    return Extraction("\n\n".join(writer.frame.blocks).removesuffix("\n\n---"), "raw-html")
+    found = writer.anchors.finish("\n\n".join(writer.frame.blocks).removesuffix("\n\n---"))
+    writer.allowance.check(found.text)
+    return found

@@ -4,10 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
+from fetchward_worker.conversion import Source
 from fetchward_worker.extract.html.links import Links
+from fetchward_worker.extract.html.markdown.allowance import Allowance
+from fetchward_worker.extract.html.markdown.anchors import Anchors
 from fetchward_worker.extract.html.markdown.escaping import escape_line
 from fetchward_worker.extract.html.markdown.paragraph import Paragraph
-from fetchward_worker.extract.html.markdown.tables import Allowance, Grid
+from fetchward_worker.extract.html.markdown.tables import Grid
 
 Ending: TypeAlias = Callable[[], None] | None
 
@@ -28,14 +31,17 @@ class Frame:
     number: int | None = None  # Of a list's next item.
     step: int = 1
     grid: Grid | None = None
+    title: list[str] | None = None  # A heading's words, without markup.
 
 
 class Writer:
-    def __init__(self, links: Links, plain: bool) -> None:
-        self.links, self.plain = links, plain
-        self.paragraph = Paragraph(plain)
+    def __init__(self, links: Links, source: Source, page_size: int) -> None:
+        self.links, self.plain = links, source.format == "text"
+        self.writes_urls = source.links and not self.plain
+        self.paragraph = Paragraph(self.plain)
         self.frame = Frame("page")
-        self.allowance = Allowance()
+        self.allowance = Allowance(page_size)
+        self.anchors = Anchors()
         self.card: str | None = None  # The target of a link that is waiting for its heading.
         self._depth = 0
 
@@ -44,19 +50,29 @@ class Writer:
 
     def flush(self) -> None:
         """End the paragraph."""
-        if not self.paragraph.pieces or not (text := self.paragraph.take()):
+        if not self.paragraph.pieces or not (text := self.paragraph.take(self.frame.title)):
             return
         if self.frame.flat:
             self.frame.blocks += filter(None, map(str.strip, text.split("\n")))
         elif "\n" not in text:
-            self.frame.blocks.append(text if self.plain else escape_line(text))
+            self.emit(text if self.plain else escape_line(text))
         else:
             lines = filter(None, map(str.strip, text.split("\n")))
-            self.frame.blocks.append("\n".join(lines) if self.plain else "  \n".join(map(escape_line, lines)))
+            self.emit("\n".join(lines) if self.plain else "  \n".join(map(escape_line, lines)))
 
     def emit(self, block: str) -> None:
-        if block:
-            self.frame.blocks.append(block)
+        """Add a block of text, which the waiting anchors then lead to."""
+        self.frame.blocks.append(self.anchors.mark(block) if self.anchors.waiting and not self.frame.flat else block)
+
+    def emit_whole(self, container: str) -> None:
+        """Add a list, an item, a quote or a table, whose own blocks have their anchors."""
+        if container:
+            self.frame.blocks.append(container)
+
+    def counted(self, url: str | None) -> str | None:
+        """A URL that is to be written. A long <base> is repeated in every one."""
+        self.allowance.spend(len(url or ""))
+        return url
 
     def open(self, frame: Frame, finish: Callable[[list[str]], None]) -> Callable[[], None]:
         """Write into a new frame until the ending is called. `finish` then gets its blocks."""
