@@ -9,7 +9,6 @@ of its main content. It needs numpy, scikit-learn and catboost, which fetchward 
 import argparse
 import gzip
 import json
-import sys
 import tempfile
 import zlib
 from collections import Counter, defaultdict
@@ -30,7 +29,8 @@ from fetchward_worker.extract.html.locate import classifier
 from fetchward_worker.extract.html.locate.boxes import Box, lay_out
 from fetchward_worker.extract.html.locate.features import FADE, PageFeatures, name_tokens
 from fetchward_worker.extract.html.locate.forest import Features, Forest
-from fetchward_worker.extract.html.locate.landmarks import drop_boilerplate
+from fetchward_worker.extract.html.locate.landmarks import find_boilerplate
+from fetchward_worker.extract.html.locate.rest import Rest
 from fetchward_worker.extract.html.metadata import read_metadata
 from fetchward_worker.extract.html.tree import parse
 
@@ -65,12 +65,13 @@ def read_pages(folder: Path) -> Iterator[Page]:
     for name, gold in golds.items():
         root = parse(gzip.decompress((folder / "pages" / f"{name}.html.gz").read_bytes()))
         about = read_metadata(root, gold["url"])
-        drop_boilerplate(root)
+        boilerplate = find_boilerplate(root)
         prune(root)
+        Rest().take(root, boilerplate)
         if not (found := lay_out(root)) or not found.blocks:
             continue
         features = PageFeatures(found, about)
-        texts = [block.text for block in lay_out(root, keep_text=sys.maxsize).blocks]
+        texts = [block.text for block in found.blocks]
         labels = label(texts, gold["text"])
         counts = [len(words(text)) for text in texts]
         content = sum(count for count, wanted in zip(counts, labels, strict=True) if wanted)

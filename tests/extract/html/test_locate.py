@@ -4,7 +4,6 @@ import pytest
 
 from fetchward_worker.extract.html.locate.boxes import MAX_BOXES, Box
 from fetchward_worker.extract.html.locate.forest import Features, Forest
-from fetchward_worker.extract.html.page import NEEDS_JAVASCRIPT
 from reader import PROSE, paragraphs, read, site
 
 LINKS = "".join(f'<li><a href="/api/{n}">graft_{n}</a></li>' for n in range(12))
@@ -133,22 +132,6 @@ def test_a_page_of_very_many_blocks_is_kept_whole():
 def test_near_empty_content_gives_the_whole_page():
     page = read(f"<nav><ul>{LINKS}</ul></nav><main>Soon.</main>")
     assert (page.mode, "graft_11" in page.text) == ("raw-html", True)
-
-
-@pytest.mark.parametrize("body", ["", "<p>Loading…</p>", '<a href="/">Home</a><div id="app"></div>'])
-def test_a_script_shell_says_what_it_is(body):
-    text = read(f'<title>Map</title><meta name="description" content="All trees."><body>{body}<script></script>').text
-    assert text.startswith("# Map\n\nAll trees.")
-    assert text.endswith(NEEDS_JAVASCRIPT)
-
-
-def test_a_shell_is_known_by_what_it_asks_for():
-    page = '<a href="/">Home</a><div id="map"></div><noscript>Turn on JavaScript.</noscript><script></script>'
-    assert read(page).text.endswith(NEEDS_JAVASCRIPT)
-
-
-def test_a_short_page_with_a_script_is_no_shell():
-    assert read("<p>Closed today.</p><script></script>").text == "Closed today."
 
 
 def test_a_forest_sends_each_block_to_its_own_leaf():

@@ -1,18 +1,25 @@
 """An HTML page, from its source to its text: parse, clean, locate, write."""
 
+from contextlib import suppress
+
 from msgspec.structs import replace
 
-from fetchward_policy import HTML
+from fetchward.page import ExtractionMode
+from fetchward_policy import HTML, FetchError, Reason
 from fetchward_worker.conversion import Extraction, Source
 from fetchward_worker.extract.decoding import decode
+from fetchward_worker.extract.html import shell
+from fetchward_worker.extract.html.bot_walls import is_bot_wall
 from fetchward_worker.extract.html.clean.visibility import prune
 from fetchward_worker.extract.html.locate import classifier
 from fetchward_worker.extract.html.locate.content import keep_content
-from fetchward_worker.extract.html.locate.landmarks import drop_boilerplate
+from fetchward_worker.extract.html.locate.landmarks import find_boilerplate
+from fetchward_worker.extract.html.locate.rest import Rest
 from fetchward_worker.extract.html.markdown.walk import write
 from fetchward_worker.extract.html.metadata import Metadata, read_metadata
-from fetchward_worker.extract.html.shell import NEEDS_JAVASCRIPT, asks_for_scripts, is_shell
 from fetchward_worker.extract.html.tree import Element, first, parse, prepend, text_of
+
+_START = 500_000  # Characters that are parsed when only the source is wanted.
 
 
 def read(body: bytes, source: Source) -> Extraction:
@@ -20,32 +27,56 @@ def read(body: bytes, source: Source) -> Extraction:
 
 
 def read_markup(markup: str, source: Source) -> Extraction:
-    data = markup.encode()  # lxml refuses a str that has an XML declaration.
-    root = parse(data)
+    root = _parse_start(markup) if source.format == "html" else _parse(markup)
+    if is_bot_wall(root) and len(markup) <= _START:
+        raise Reason.BOT_WALL.error()
     about = read_metadata(root, source.url)
     if source.format == "html":
         return about.describe(Extraction(markup, "raw-html"))
-    if not source.raw:
-        drop_boilerplate(root)
-        prune(root)
-        if keep_content(root, about, classifier.trained()):
-            return about.describe(replace(write(root, about.links, source), mode="readability"))
-        del root
-        root = parse(data)  # Locating cut the tree down, and copying it beforehand would slow every page.
-    return about.describe(_whole_page(root, about, source))
+
+    scripted, asks = shell.runs_scripts(root), shell.asks_for_scripts(root)
+    boilerplate = [] if source.raw else find_boilerplate(root)
+    prune(root)
+    is_unfilled = scripted and shell.is_unfilled(root, asks)
+    is_empty = is_unfilled or shell.has_little_text(root)
+
+    rest = Rest()
+    mode: ExtractionMode = "raw-html"
+    if is_unfilled:
+        rest.take(root, [] if source.raw else shell.frame_of(root))
+    elif not source.raw:
+        rest.take(root, boilerplate)
+        if keep_content(root, about, classifier.trained(), rest):
+            mode = "readability"
+        else:  # Locating cut the tree down, and copying it beforehand would slow every page.
+            del root, boilerplate
+            rest, root = Rest(), _parse(markup)
+            prune(root)
+    if is_unfilled or (is_empty and not text_of(root).strip()):
+        _introduce(root, about)
+
+    found = rest.attach(write(root, about.links, source, len(markup)))
+    text = f"{found.text}\n\n{shell.NEEDS_JAVASCRIPT}".lstrip() if is_unfilled else found.text
+    return about.describe(replace(found, text=text, mode=mode, is_shell=scripted and is_empty))
 
 
 def preload() -> None:
     read(b"<p>This loads the classifier.", Source(HTML, "text/html", "https://example.com/"))
 
 
-def _whole_page(root: Element, about: Metadata, source: Source) -> Extraction:
-    asks = asks_for_scripts(root)
-    prune(root)
-    shell = about.scripted and is_shell(root, asks)
-    if shell or not text_of(root).strip():
-        prepend(root, "p", about.description)
-        if first(root, "h1") is None:
-            prepend(root, "h1", about.title)
-    found = write(root, about.links, source)
-    return replace(found, text=f"{found.text}\n\n{NEEDS_JAVASCRIPT}".lstrip(), is_shell=True) if shell else found
+def _parse(markup: str) -> Element:
+    return parse(markup.encode())  # lxml refuses a str that has an XML declaration.
+
+
+def _parse_start(markup: str) -> Element:
+    """Enough for the metadata. The source is what a caller asks for when a page is too complex, so this cannot fail."""
+    with suppress(FetchError):
+        return _parse(markup[:_START])
+    return _parse("")
+
+
+def _introduce(root: Element, about: Metadata) -> None:
+    """Give a page that shows nothing its title and its description."""
+    prepend(root, "p", about.description)
+    if first(root, "h1") is None:
+        prepend(root, "h1", about.title)

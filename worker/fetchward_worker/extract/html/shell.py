@@ -1,31 +1,119 @@
-"""Pages that are only a place for a script to fill."""
+"""Shells: pages that are only a place for a script to fill."""
 
 import re
+from collections.abc import Callable, Iterator
 from itertools import islice
 
 from lxml import etree
 
-from fetchward_worker.extract.html.tree import Element, text_of
+from fetchward_worker.extract.html.locate.landmarks import BOILERPLATE_ROLES
+from fetchward_worker.extract.html.tree import HEADINGS, Element, first, text_of, words
 
 NEEDS_JAVASCRIPT = "[This page needs JavaScript to show its content.]"
 
-_SHELL_TEXT = 300  # Characters.
+_LITTLE_TEXT, _FEW_SENTENCES = 300, 200  # Characters.
 _FEW_WORDS = 8
-_UNLINKED = etree.XPath("descendant::text()[not(ancestor::a)]", smart_strings=False)
-_WAITING = re.compile(r"\b(?:javascript|loading)\b", re.IGNORECASE)
-_EMPTY_MOUNTS = etree.XPath(
-    "descendant::*[@id='root' or @id='app' or @id='__next' or @id='__nuxt' or self::app-root][not(normalize-space())]"
+_SCRIPT_TYPE = re.compile(r"|module|(?:text|application)/(?:x-)?(?:java|ecma|j)script|\w+-(?:text/javascript|module)")
+_WAITING = re.compile(
+    r"\bloading\b(?:\W*$|[\w ]{0,30}(?:\.\.\.|…))|\bplease wait\b|"
+    r"\b(?:enabl|requir|need|turn on|without|activ)[^.]{0,30}javascript|javascript[^.]{0,30}(?:abled|required|needed)",
+    re.IGNORECASE,
 )
+_EMPTY_MOUNTS = etree.XPath(
+    "descendant::*[self::app-root or @id = 'root' or @id = 'app' or @id = '__next' or @id = '__nuxt'"
+    " or @id = '___gatsby' or @id = 'app-root' or @id = 'react-root' or @id = 'swagger-ui']"
+    "[not(descendant::text()[normalize-space()][1])][not(ancestor::aside | ancestor::footer | ancestor::header)]"
+)
+_PICTURES = etree.XPath("descendant::img[not(ancestor::nav | ancestor::header | ancestor::footer)][1]")
+_MAIN = etree.XPath("descendant::*[self::main or @role = 'main'][1]")
+_FRAME_TAGS = words("aside dialog footer header nav")
+_FRAME_ROLES = BOILERPLATE_ROLES | {"complementary"}
+_FRAME_NAME = re.compile(r"(?:^| )(?:site-|page-)?(?:footer|sidebar|navbar|menu|(?:cookie|consent)[\w-]*)(?: |$)")
+
+
+def runs_scripts(root: Element) -> bool:
+    """Whether a browser would run any script. Cleaning removes them, so this comes first."""
+    return any(
+        _SCRIPT_TYPE.fullmatch(script.get("type", "").partition(";")[0].strip().lower())
+        and (script.get("src") or (script.text or "").strip())
+        and next(script.iterancestors("noscript", "template"), None) is None
+        for script in root.iter("script")
+    )
 
 
 def asks_for_scripts(root: Element) -> bool:
-    """Whether a <noscript> does. Cleaning removes those, so this comes first."""
-    return any(_WAITING.search(text_of(each)) for each in islice(root.iter("noscript"), 10))
+    """Whether a <noscript> does. This too comes before cleaning."""
+    return any("javascript" in text_of(each).lower() for each in islice(root.iter("noscript"), 10))
 
 
-def is_shell(root: Element, asks: bool) -> bool:
-    words = text_of(root).split(maxsplit=_SHELL_TEXT)
-    text = " ".join(words)
-    if not text or (len(text) <= _SHELL_TEXT and (_WAITING.search(text) or _EMPTY_MOUNTS(root))):
+def has_little_text(root: Element) -> bool:
+    """Whether a cleaned page has next to no text outside its menus and its footer."""
+    if (text := _little_text(root, _is_menu_or_footer)) is None:
+        return False
+    # A few sentences beside a picture are a finished page, such as a product's front page.
+    return len(text) < _FEW_SENTENCES or first(root, "h1") is None or not _PICTURES(root)
+
+
+def is_unfilled(root: Element, asks: bool) -> bool:
+    """Whether a cleaned page shows that its main part is still to come, however much stands around that part."""
+    own = _little_text(root, lambda element: element.tag == "a" or _is_frame(element))
+    if own is None:
+        return False
+    if _EMPTY_MOUNTS(root) or any(_has_only_headings(main) for main in _MAIN(root)):
         return True
-    return asks and len(words) <= _SHELL_TEXT and len(" ".join(_UNLINKED(root)).split()) < _FEW_WORDS
+    if _little_text(root, _is_frame) is None:  # Its content is links.
+        return False
+    return bool(_WAITING.search(own)) or (asks and len(own.split()) < _FEW_WORDS) or _has_only_headings(root)
+
+
+def frame_of(root: Element) -> list[Element]:
+    """What stands around the main part: sidebars, menus, notices and footers."""
+    found = []
+    walk = etree.iterwalk(root, events=("start",))
+    for _, element in walk:
+        if _is_frame(element):
+            found.append(element)
+            walk.skip_subtree()
+    return found
+
+
+def _is_menu_or_footer(element: Element) -> bool:
+    is_marked = element.tag in ("nav", "footer") or element.get("role") in ("navigation", "contentinfo")
+    return is_marked and first(element, "main", "h1") is None
+
+
+def _is_frame(element: Element) -> bool:
+    is_marked = (
+        element.tag in _FRAME_TAGS
+        or element.get("role") in _FRAME_ROLES
+        or (element.tag == "div" and _FRAME_NAME.search(f"{element.get('id', '')} {element.get('class', '')}"))
+    )
+    return bool(is_marked) and first(element, "main", "h1") is None  # It may lack its end tag, and hold the page.
+
+
+def _has_only_headings(top: Element) -> bool:
+    return not any(_texts(top, lambda element: element.tag in HEADINGS or _is_frame(element)))
+
+
+def _little_text(root: Element, skip: Callable[[Element], bool]) -> str | None:
+    """The text outside some elements, or None as soon as there is more than a little."""
+    found = ""
+    for text in _texts(root, skip):
+        found += " ".join(text.split(maxsplit=_LITTLE_TEXT)) + " "
+        if len(found) > _LITTLE_TEXT:
+            return None
+    return found
+
+
+def _texts(top: Element, skip: Callable[[Element], bool]) -> Iterator[str]:
+    walk = etree.iterwalk(top, events=("start", "end"))
+    for event, element in walk:
+        if event == "end":
+            text = None if element is top else element.tail
+        elif (len(element) or element.text) and skip(element):
+            walk.skip_subtree()
+            continue
+        else:
+            text = element.text
+        if text and not text.isspace():
+            yield text

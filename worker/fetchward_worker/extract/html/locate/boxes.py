@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from fetchward_worker.extract.html.clean.normalize import APART
 from fetchward_worker.extract.html.markdown.code import PREFORMATTED
 from fetchward_worker.extract.html.markdown.tables import holds_data
 from fetchward_worker.extract.html.tree import BLOCKS, Element, text_of
@@ -20,8 +21,8 @@ class Box:
     parent: "Box | None"
     start: int  # The blocks in this box, itself included, are `blocks[start:end]`.
     end: int = 0
-    text: str = ""  # Of a long block, only the start.
-    last: str = ""  # Its last run of text.
+    text: str = ""  # Its own, without that of the boxes in it. White space is as in the source.
+    runs: list[str] | None = None  # Its text in pieces, while it is being built.
     size: int = 0  # In bytes, so that a word of Chinese weighs about as much as one of English.
     linked: int = 0  # Those in links.
     in_controls: int = 0  # Those in buttons and labels.
@@ -38,14 +39,15 @@ class Layout:
 
 
 # What an element is to the layout. A code block or a table of data is one block, whatever is inside it.
-_BOX, _WHOLE, _LINK, _CONTROL, _IMAGE = range(1, 6)
+_BOX, _WHOLE, _LINK, _CONTROL, _IMAGE, _GAP = range(1, 7)
 _KINDS: dict[object, int] = dict.fromkeys(BLOCKS - {"html"}, _BOX) | dict.fromkeys(PREFORMATTED | {"table"}, _WHOLE)
-_KINDS |= {"a": _LINK, "button": _CONTROL, "label": _CONTROL, "img": _IMAGE}
+_KINDS |= {"a": _LINK, "button": _CONTROL, "label": _CONTROL, "br": _GAP, APART: _GAP}
+_KINDS |= dict.fromkeys(("img", "iframe", "frame"), _IMAGE)
 
 
-def lay_out(root: Element, keep_text: int = 80) -> Layout | None:
+def lay_out(root: Element) -> Layout | None:
     """The layout of a cleaned tree, or None if it has more than MAX_BOXES boxes."""
-    builder = _Builder(root, keep_text)
+    builder = _Builder(root)
     pending, boxes = builder.pending, builder.layout.boxes
     around: list[tuple[Element, int | None]] = []
     element, entering = root, True
@@ -71,19 +73,21 @@ def lay_out(root: Element, keep_text: int = 80) -> Layout | None:
                 element, kind = around.pop()
             else:
                 element, entering = following, True
-        if text and not text.isspace():
-            builder.add_text(text.strip())
-    boxes[0].end = len(builder.layout.blocks)
-    return builder.layout
+        if text:
+            if text.isspace():
+                builder.gap = " "
+            else:
+                builder.add_text(text)
+    return builder.finish()
 
 
 class _Builder:
     """Makes boxes as a walk enters elements, meets text and leaves them."""
 
-    def __init__(self, root: Element, keep_text: int) -> None:
+    def __init__(self, root: Element) -> None:
         self._box = Box(root, "html", "html", None, 0)  # The innermost one that is open.
-        self._keep_text = keep_text
         self._links = self._controls = 0  # How many are open.
+        self.gap = ""  # What parts the next run of text from the last one.
         self.layout = Layout([self._box], [], [])
         self.pending: list[Element] = []  # Open, with no text so far. Many never get any, and need no Box.
 
@@ -93,6 +97,9 @@ class _Builder:
             self._links += 1
         elif kind == _CONTROL:
             self._controls += 1
+            self.gap = " "
+        elif kind == _GAP:
+            self.gap = " "
         elif kind == _WHOLE:
             self.pending.append(element)
             return element.tag != "table" or holds_data(element)
@@ -103,9 +110,11 @@ class _Builder:
     def leave(self, kind: int) -> None:
         if kind == _LINK:
             self._links -= 1
-        elif kind == _CONTROL:
+            return
+        self.gap = " "
+        if kind == _CONTROL:
             self._controls -= 1
-        elif kind == _IMAGE:
+        elif kind in (_IMAGE, _GAP):
             pass
         elif self.pending:
             self.pending.pop()
@@ -115,20 +124,27 @@ class _Builder:
 
     def add_text(self, text: str) -> None:
         box = self._open_pending() if self.pending else self._box
+        if box.runs is None:
+            self.layout.blocks.append(box)
+            box.runs = [text]
+        else:
+            box.runs += self.gap, text
+        self.gap = ""
+        text = text.strip()
         if "\n" in text:
             text = " ".join(text.split())
         size = len(text) if text.isascii() else len(text.encode())
-        if not box.size:
-            self.layout.blocks.append(box)
-            box.text = text
-        elif box.size < self._keep_text:
-            box.text += " " + text
-        box.last = text
         box.size += size
         if self._links:
             box.linked += size
         if self._controls:
             box.in_controls += size
+
+    def finish(self) -> Layout:
+        self.layout.boxes[0].end = len(self.layout.blocks)
+        for block in self.layout.blocks:
+            block.text = "".join(block.runs or ()).strip()
+        return self.layout
 
     def _open_pending(self) -> Box:
         box, boxes, start = self._box, self.layout.boxes, len(self.layout.blocks)

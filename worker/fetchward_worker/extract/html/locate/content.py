@@ -5,20 +5,22 @@ from itertools import accumulate, compress
 from fetchward_worker.extract.html.locate.boxes import Layout, lay_out
 from fetchward_worker.extract.html.locate.classifier import Classifier
 from fetchward_worker.extract.html.locate.features import PageFeatures
+from fetchward_worker.extract.html.locate.rest import Rest
 from fetchward_worker.extract.html.locate.rules import choose
 from fetchward_worker.extract.html.metadata import Metadata
-from fetchward_worker.extract.html.tree import BLOCKS, HEADINGS, Element, discard, first, prepend
+from fetchward_worker.extract.html.tree import BLOCKS, HEADINGS, Element, discard, empty, first, prepend
 
 _NEAR_EMPTY = 100  # Bytes of text.
 
 
-def keep_content(root: Element, about: Metadata, classifier: Classifier) -> bool:
-    """Empty all that is not content, and say whether enough is left. A page too large to judge is left whole."""
+def keep_content(root: Element, about: Metadata, classifier: Classifier, rest: Rest) -> bool:
+    """Move all but the content to `rest`, and say whether enough is left. A page too large to judge stays whole."""
     page = lay_out(root)
     if page is None or not page.blocks:
         return page is None
     features = PageFeatures(page, about)
     kept = choose(features, classifier.judge(features))
+    rest.add(block for block, keep in zip(page.blocks, kept, strict=True) if not keep)
     _drop_the_rest(page, kept)
     shown = list(compress(page.blocks, kept))
     titled = any(each.tag in HEADINGS for each in shown[:3]) or any(each.tag == "h1" for each in shown)
@@ -35,7 +37,7 @@ def _drop_the_rest(page: Layout, kept: list[bool]) -> None:
     live = {box for box in page.boxes if before[box.end] > before[box.start]}
     for box in reversed(page.boxes):
         if box not in live and box.parent in live:
-            box.element.clear(keep_tail=True)
+            empty(box.element)
     for block, keep in zip(page.blocks, kept, strict=True):
         if not keep and block in live:
             _drop_own_text(block.element)

@@ -96,7 +96,7 @@ class PageFeatures:
         blocks, about = self.blocks, self.about
         prose = running_sums([block.size - block.linked if block.size > _PROSE else 0 for block in blocks])
         all_prose = prose[-1] + 1
-        texts = [block.text for block in blocks]
+        texts = [block.text[:_PROSE] for block in blocks]
         kinds = [_KINDS.get(block.tag, 0) for block in blocks]
         title = kinds.index(_KINDS["h1"]) if _KINDS["h1"] in kinds else 0
         summary = (about.description or "")[:30]
@@ -111,7 +111,7 @@ class PageFeatures:
                 "size": self.sizes,
                 "links": [(block.linked - block.in_controls) / block.size for block in blocks],
                 "kind": kinds,
-                "sentence": [block.last[-1] in _FULL_STOPS for block in blocks],
+                "sentence": [block.text[-1] in _FULL_STOPS for block in blocks],
                 "copies": list(map(Counter(texts).__getitem__, texts)),
                 "past_title": self._past(title, title + 1),
                 "in_best": [0] * best.start + [1] * (best.end - best.start) + [0] * (len(blocks) - best.end),

@@ -4,30 +4,44 @@ from itertools import islice
 
 from lxml import etree
 
-from fetchward_worker.extract.html.tree import Element, ancestors, discard, first, text_of, words
+from fetchward_worker.extract.html.tree import Element, ancestors, first, text_of, words
 
-_BOILERPLATE_ROLES = words("alertdialog banner contentinfo dialog menu menubar navigation search")
+_MENU_ROLES = words("banner menu menubar navigation search")
+BOILERPLATE_ROLES = _MENU_ROLES | words("alertdialog contentinfo dialog")
 _ROLES = etree.XPath("/descendant::*/@role")
 _CONTENT = ("main", "h1", "pre")
 _PARAGRAPH = 150  # Characters.
 _SECTIONS = ("article", "aside", "blockquote", "figure", "li", "main", "section", "td")
 
 
-def drop_boilerplate(root: Element) -> None:
-    """Drop menus, dialogs and the page's header and footer. They hold half of its elements, so this comes first."""
+def find_boilerplate(root: Element) -> list[Element]:
+    """The menus, the dialogs and the page's header and footer, in a tree that is yet to be cleaned.
+
+    Menus of links are emptied at once, since they hold half of a page's elements and are not worth cleaning.
+    """
     found = list(root.iter("nav", "header", "footer", *_CONTENT))
     # One that lacks its end tag holds all that follows, and many a header holds the title.
     holders = ancestors(each for each in found if each.tag in _CONTENT)
     found = [each for each in found if each.tag == "nav" or (each.tag not in _CONTENT and _is_the_pages(each))]
-    _drop(found, holders)
-    _drop([role.getparent() for role in _ROLES(root) if role in _BOILERPLATE_ROLES], holders)
+    worded = _empty_menus(found, holders)
+    return worded + _empty_menus([role.getparent() for role in _ROLES(root) if role in BOILERPLATE_ROLES], holders)
 
 
-def _drop(found: list[Element], holders: set[Element]) -> None:
+def _empty_menus(found: list[Element], holders: set[Element]) -> list[Element]:
+    """Empty the landmarks that are menus of links, and return the others."""
+    worded = []
     while found:  # Innermost first, and let go of at once, so that lxml can simply free what each holds.
         element = found.pop()
-        if element not in holders and element.tag not in ("html", "body", "main", "h1") and not _runs_on(element):
-            discard(element)
+        if element in holders or element.tag in ("html", "body", "main", "h1") or _runs_on(element):
+            continue
+        is_menu = element.tag in ("nav", "header") or element.get("role") in _MENU_ROLES
+        if is_menu and first(element, "p", "style") is None:  # A style in it may hide text elsewhere.
+            del element[:]
+            element.text = None
+            element.attrib.pop("id", "")  # No fragment leads to it now. Its tag and classes stay, for selectors.
+        else:
+            worded.append(element)
+    return worded
 
 
 def _runs_on(element: Element) -> bool:
