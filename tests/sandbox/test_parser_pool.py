@@ -12,7 +12,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from documents import pdf
+from documents import at, pdf
 from fetchward_policy import HTML, FetchError, MediaFormat, Reason, format_of_type
 from fetchward_worker.conversion import Source
 from fetchward_worker.deadline import Deadline
@@ -146,7 +146,7 @@ def test_a_private_page_gets_a_parser_for_its_host_alone(new_fetcher, lab):
 
 def read_pdf(lender):
     source = Source(format_of_type("application/pdf"), "application/pdf", "https://a.test/")
-    return lender.convert(source, pdf("Apples"), Deadline(30)).text
+    return lender.convert(source, pdf(at(50, 50, "Apples")), Deadline(30)).text
 
 
 def test_a_document_has_a_parser_that_ends_with_it_and_pages_never_load_its_library(lender):

@@ -1,0 +1,36 @@
+import gzip
+import subprocess
+import sys
+
+import pytest
+
+from documents import one_of_each, zipped
+from fetchward_policy import HTML, FetchError, Reason
+from fetchward_worker.cli.extract import _format_of
+
+FILES = one_of_each("High water")
+
+
+@pytest.mark.parametrize("kind", FILES)
+def test_a_document_is_known_by_its_bytes_or_else_by_its_name(kind):
+    assert _format_of("<stdin>", FILES[kind]).name == _format_of("wrong.pdf", FILES[kind]).name == kind
+    assert _format_of(f"CUT.{kind.upper()}", b"PK").name == kind
+
+
+@pytest.mark.parametrize("body", [b"", b"Plain words", b"<p>A stray \0", "<p>Wide".encode("utf-16")])
+def test_any_text_is_html(body):
+    assert _format_of("page.xml", body) is HTML
+
+
+@pytest.mark.parametrize("body", [b"\x89PNG\r\n\x1a\n\0\0\0\r", zipped({"a": "a"}), gzip.compress(b"a"), rb"{\rtf1 a}"])
+def test_what_is_plainly_none_of_them_is_refused(body):
+    with pytest.raises(FetchError) as caught:
+        _format_of("page.html", body)
+    assert caught.value.reason is Reason.BINARY
+
+
+def test_a_workbook_on_standard_input(lab):
+    command = [sys.executable, "-m", "fetchward_worker", "extract", "-"]
+    done = subprocess.run(command, input=FILES["xlsx"], capture_output=True, check=True)
+    assert done.stdout.startswith(b"## Tides\n")
+    assert b"| High water |" in done.stdout
