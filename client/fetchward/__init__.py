@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from fetchward.page import Page
+from fetchward.page import Heading, Page
 from fetchward_policy import ErrorCode, FetchError
 
 if TYPE_CHECKING:
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from fetchward.client import Client, Job
 
 __version__ = "0.1.0"
-__all__ = ["AsyncClient", "AsyncJob", "Client", "ErrorCode", "FetchError", "Job", "Page"]
+__all__ = ["AsyncClient", "AsyncJob", "Client", "ErrorCode", "FetchError", "Heading", "Job", "Page"]
 
 # Importing redis takes a tenth of a second, which embedded use need not pay.
 _HOMES = {"AsyncClient": "async_client", "AsyncJob": "async_client", "Client": "client", "Job": "client"}

@@ -22,7 +22,7 @@ from fetchward._redis.session import (
     configured_url,
     translate,
 )
-from fetchward.options import Options, Request, several
+from fetchward.options import Options, Request, as_bulk, several
 from fetchward.page import Outcome, Page, unwrap
 from fetchward_policy import FetchError, Reason
 
@@ -38,7 +38,9 @@ class AsyncClient:
 
     async def fetch(self, url: str, **options: Unpack[Options]) -> Page:
         """The page at a URL. Raises `FetchError`. A cancelled call cancels its job."""
-        [(_, outcome)] = [pair async for pair in self.fetch_many([url], **options)]
+        [(_, outcome)] = [
+            pair async for pair in self.fetch_many([url], **options | {"priority": options.get("priority") or 0})
+        ]
         return unwrap(outcome)
 
     async def fetch_many(
@@ -47,7 +49,7 @@ class AsyncClient:
         """Each URL with its `Page` or `FetchError`, as it ends. Reads `urls` a window at a time."""
         link = self._link
         source = None if isinstance(urls, AsyncIterable) else iter(several(urls))
-        batch, has_room = Batch(self._session, link.inbox, options), asyncio.Event()
+        batch, has_room = Batch(self._session, link.inbox, as_bulk(options)), asyncio.Event()
         woken = link.open(batch)
         feeder = asyncio.create_task(_feed(batch, urls, has_room, woken)) if isinstance(urls, AsyncIterable) else None
         try:

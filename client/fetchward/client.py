@@ -21,7 +21,7 @@ from fetchward._redis.session import (
     configured_url,
     translate,
 )
-from fetchward.options import Options, Request, several
+from fetchward.options import Options, Request, as_bulk, several
 from fetchward.page import Outcome, Page, unwrap
 from fetchward_policy import FetchError, Reason
 
@@ -36,12 +36,12 @@ class Client:
 
     def fetch(self, url: str, **options: Unpack[Options]) -> Page:
         """The page at a URL. Raises `FetchError`. An interrupted call cancels its job."""
-        [(_, outcome)] = self.fetch_many([url], **options)
+        [(_, outcome)] = self.fetch_many([url], **options | {"priority": options.get("priority") or 0})
         return unwrap(outcome)
 
     def fetch_many(self, urls: Iterable[str], **options: Unpack[Options]) -> Generator[tuple[str, Outcome], None, None]:
         """Each URL with its `Page` or `FetchError`, as it ends. Reads `urls` a window at a time."""
-        source, batch = iter(several(urls)), Batch(self._session, None, options)
+        source, batch = iter(several(urls)), Batch(self._session, None, as_bulk(options))
         try:
             while batch.is_open():
                 yield from self._run(batch.advance(batch.read(source)), batch)

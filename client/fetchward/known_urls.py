@@ -10,11 +10,13 @@ import threading
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from hashlib import sha256
 from itertools import islice
 
+from fetchward.options import Request
 from fetchward.page import Page
-from fetchward_policy import FetchError, Reason, parse_url
+from fetchward_policy import FetchError, Reason, fragment_of, parse_url
 
 MAX_LEARNED = 100_000  # Past this, the URL that was shown longest ago is forgotten.
 MAX_PER_WINDOW = 20_000
@@ -48,22 +50,37 @@ class KnownUrls:
     """Thread-safe. It keeps digests, so a long URL costs no more than a short one."""
 
     def __init__(self, given: Iterable[str]) -> None:
-        if isinstance(given, str):
-            raise Reason.BAD_OPTION.error(problem="known_urls takes several URLs, not one string")
-        self._given = frozenset(_digest(_given_href(url)) for url in given)
+        self._given: set[bytes] = set()
         self._learned: OrderedDict[bytes, None] = OrderedDict()
         self._lock = threading.Lock()
+        self.allow(given)
 
-    def admit(self, url: str) -> str:
-        """The URL as it was compared. Only this spelling may travel on: the model's own could hold anything."""
-        href = parse_url(url).href
+    def allow(self, urls: Iterable[str]) -> None:
+        """Adds URLs that are never forgotten."""
+        if isinstance(urls, str):
+            raise Reason.BAD_OPTION.error(problem="known_urls takes several URLs, not one string")
+        digests = [_digest(href) for url in urls for href in _given(url)]
         with self._lock:
-            if (digest := _digest(href)) in self._given or digest in self._learned:
-                return href
-        raise Reason.URL_NOT_SEEN.error()
+            self._given.update(digests)
+
+    def admit(self, request: Request) -> Request:
+        """The request with its URL as it was compared, since the model's own spelling could hold anything.
+
+        A script can read a fragment, so one that was not seen only says where to open the text.
+        """
+        bare, *whole = _spellings(request.url)
+        if not self._knows(bare):
+            raise Reason.URL_NOT_SEEN.error()
+        if whole and self._knows(whole[0]):
+            return replace(request, url=whole[0])
+        return replace(request, url=bare).changed(anchor=fragment_of(request.url))
 
     def learn(self, page: Page, start: int) -> None:
-        digests = [_digest(href) for href in shown_urls(page, start)]
+        """`start` is what the model asked for."""
+        is_clean = self._knows(f"{page.version} {start}") or any(each.start == start for each in page.outline)
+        digests = [_digest(href) for href in shown_urls(page, 0 if is_clean else start)]
+        if page.content[-1:].isspace():  # So the next window starts with a whole word.
+            digests.append(_digest(f"{page.version} {page.next_start}"))
         with self._lock:
             for digest in digests:
                 self._learned[digest] = None
@@ -71,17 +88,27 @@ class KnownUrls:
             while len(self._learned) > MAX_LEARNED:
                 self._learned.popitem(last=False)
 
+    def _knows(self, text: str) -> bool:
+        with self._lock:
+            return (digest := _digest(text)) in self._given or digest in self._learned
+
 
 def shown_urls(page: Page, start: int) -> Iterator[str]:
-    """The page's final URL, and those in its content, which stands at `start` in the whole text."""
+    """The page's own URLs, and those in its content, which stands at `start` in the whole text."""
     text = page.content
     if start:
         text = found[0] if (found := _AFTER_FIRST_WORD.search(text)) else ""
     if page.truncated:
         text = found[0] if (found := _BEFORE_LAST_WORD.match(text)) else ""
-    for reference in islice(dict.fromkeys([page.url, *_references(text)]), MAX_PER_WINDOW):
+    for reference in islice(dict.fromkeys([page.url, page.next_page or "", *_references(text)]), MAX_PER_WINDOW):
         with suppress(FetchError):
-            yield parse_url(reference, page.url).href
+            yield from _spellings(reference, page.url)
+
+
+def _spellings(url: str, base: str | None = None) -> list[str]:
+    """Without its fragment, and with it if it has one."""
+    href, fragment = parse_url(url, base).href, fragment_of(url)
+    return [href, f"{href}#{fragment}"] if fragment else [href]
 
 
 def _references(text: str) -> Iterator[str]:
@@ -101,9 +128,9 @@ def _decoded(reference: str) -> str:
     return _ENCODED.sub(character, reference)
 
 
-def _given_href(url: str) -> str:
+def _given(url: str) -> list[str]:
     try:
-        return parse_url(url).href
+        return _spellings(url)
     except FetchError:
         raise Reason.BAD_OPTION.error(problem=f"known_urls holds {url!a:.100}, which is not a whole URL") from None
 

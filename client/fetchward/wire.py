@@ -7,9 +7,10 @@ import json
 import re
 from base64 import b64encode
 from dataclasses import fields
+from typing import Any
 
 from fetchward.options import Request
-from fetchward.page import Outcome, Page
+from fetchward.page import Heading, Outcome, Page
 from fetchward_policy import ErrorCode, FetchError
 
 VERSION = 1
@@ -31,6 +32,8 @@ MAX_QUEUE, RESULT_TTL = 100_000, 600  # These hold until a worker has stored its
 JOB_TTL = 7 * 24 * 3600  # For a job that no worker ever takes.
 INBOX_TTL = 60
 
+_ERROR_FIELDS = ("retryable", "status", "body", "retry_after")
+
 
 def encode_job(job_id: str, request: Request) -> str:
     """A Celery protocol 2 message, as kombu stores it in Redis."""
@@ -49,8 +52,8 @@ def encode_job(job_id: str, request: Request) -> str:
 def outcome_fields(outcome: Outcome) -> dict[str, object]:
     """An outcome as JSON can hold it. An error's operator-only detail is left out."""
     if isinstance(outcome, Page):
-        return vars(outcome)
-    return {"error": outcome.code, "message": str(outcome), "retryable": outcome.retryable, "status": outcome.status}
+        return vars(outcome) | {"outline": [vars(heading) for heading in outcome.outline]}
+    return {"error": outcome.code, "message": str(outcome)} | {name: getattr(outcome, name) for name in _ERROR_FIELDS}
 
 
 def result(outcome: Outcome) -> dict[str, object]:
@@ -63,6 +66,7 @@ def decode_outcome(data: bytes) -> Outcome:
     found = json.loads(data)
     if "error" in found:
         code = found["error"] if found["error"] in list(ErrorCode) else ErrorCode.INTERNAL
-        return FetchError(code, found["message"], found["retryable"], found["status"])
-    found["redirects"] = tuple(found["redirects"])
-    return Page(**{field.name: found[field.name] for field in fields(Page)})
+        return FetchError(code, found["message"], *map(found.get, _ERROR_FIELDS))
+    found["outline"] = [Heading(each["level"], each["title"], each["start"]) for each in found.get("outline", ())]
+    values: dict[str, Any] = {name: tuple(value) if isinstance(value, list) else value for name, value in found.items()}
+    return Page(**{field.name: values[field.name] for field in fields(Page) if field.name in values})

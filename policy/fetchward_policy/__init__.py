@@ -1,9 +1,9 @@
 """What may be fetched, and what a failure is called. Nothing in this package does I/O."""
 
 from fetchward_policy.addresses import Address, Network, is_blocked_address
-from fetchward_policy.admission import MAX_URL, AdmittedUrl, Exemption, Permit, Policy, parse_url
+from fetchward_policy.admission import MAX_URL, AdmittedUrl, Exemption, Permit, Policy, fragment_of, parse_url
 from fetchward_policy.errors import PARSER_REASONS, ErrorCode, FetchError, Reason
-from fetchward_policy.hosts import canonical_host, is_host_allowed
+from fetchward_policy.hosts import canonical_host, intersect_allowlists, is_host_allowed
 from fetchward_policy.media_types import (
     FORMATS,
     HTML,
@@ -13,6 +13,7 @@ from fetchward_policy.media_types import (
     MediaFormat,
     format_of_name,
     format_of_type,
+    is_vague,
     media_type,
 )
 
@@ -37,8 +38,11 @@ __all__ = [
     "canonical_host",
     "format_of_name",
     "format_of_type",
+    "fragment_of",
+    "intersect_allowlists",
     "is_blocked_address",
     "is_host_allowed",
+    "is_vague",
     "media_type",
     "parse_url",
 ]

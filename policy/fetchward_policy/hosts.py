@@ -40,3 +40,13 @@ def is_host_allowed(host: str, hosts: Iterable[str] | None) -> bool:
     entries = [hosts] if isinstance(hosts, str) else list(hosts or ())
     name = canonical_host(host)
     return not entries or (name is not None and is_listed(name, frozenset(filter(None, map(canonical_host, entries)))))
+
+
+def intersect_allowlists(first: Iterable[str] | None, second: Iterable[str] | None) -> frozenset[str] | None:
+    """The allowlist of the hosts that both allow. None allows all, and an empty result allows nothing."""
+    one, other = (
+        None if hosts is None else frozenset(filter(None, map(canonical_host, hosts))) for hosts in (first, second)
+    )
+    if one is None or other is None:
+        return other if one is None else one
+    return frozenset(host for host in one | other if is_listed(host, one) and is_listed(host, other))

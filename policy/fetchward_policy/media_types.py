@@ -40,6 +40,11 @@ FORMATS = (
     TEXT,
 )
 
+# Types that say nothing of a body. The last three are what servers' tables make of .ts, go.mod and .csv files.
+_VAGUE = re.compile(
+    r"\w+/(x-)?octet[-_]?stream|(application|unknown)/(binary|unknown|(force-)?download|gzip|gzip-compressed|gzipped)"
+    r"|application/x-.+|video/mp2t|audio/x-mod|application/vnd\.ms-excel"
+)
 _MEDIA_TYPE = re.compile(r"[a-z0-9][a-z0-9!#$&^_.+-]*/[a-z0-9][a-z0-9!#$&^_.+-]*")  # RFC 6838, section 4.2.
 _MAX_MEDIA_TYPE = 100
 
@@ -54,6 +59,10 @@ def media_type(content_type: str) -> str | None:
 
 def format_of_type(content_type: str) -> MediaFormat | None:
     return _format_of(media_type(content_type) or "")
+
+
+def is_vague(content_type: str) -> bool:
+    return bool(_VAGUE.fullmatch(media_type(content_type) or "")) and format_of_type(content_type) is None
 
 
 def format_of_name(file_name: str) -> MediaFormat | None:

@@ -241,7 +241,7 @@ def test_a_wrong_password_is_told_apart(pool, site):
 
 def test_async_waits_share_a_few_connections_and_no_thread(new_pool, site):
     pool = new_pool()
-    site.serve("*")
+    site.serve("*", headers={"Cache-Control": "max-age=600"})
     urls = [site.url(f"/{number}") for number in range(300)]
     threads = []
 

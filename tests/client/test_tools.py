@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from fetchward import ErrorCode, FetchError, Page, known_urls
 from fetchward.known_urls import shown_urls
-from fetchward.tools import PARAMETERS, web_fetch_tool
+from fetchward.options import Request
+from fetchward.tools import ARGUMENTS, web_fetch_tool
 from fetchward_policy import parse_url
 from fetchward_worker.extract import extract
 from rig import failure
@@ -38,7 +39,7 @@ class Web:
 
     def fetch(self, url, **options):
         self.calls.append((url, options))
-        return window(self.text, options["start"] or 0, options["max_chars"], url)
+        return window(self.text, options.get("start", 0), options.get("max_chars"), url)
 
 
 class AsyncWeb(Web):
@@ -61,7 +62,7 @@ def tool_for(web, **guards):
 def test_both_kinds_look_the_same_to_a_framework():
     blocking, awaited = web_fetch_tool(Web()), web_fetch_tool(AsyncWeb())
     assert inspect.signature(blocking) == inspect.signature(awaited)
-    assert list(inspect.signature(blocking).parameters) == list(PARAMETERS)
+    assert list(inspect.signature(blocking).parameters) == ["url", *ARGUMENTS]
     assert (blocking.__name__, blocking.__doc__) == (awaited.__name__, awaited.__doc__)
 
 
@@ -75,8 +76,8 @@ def test_arguments_and_the_host_list_reach_the_client(web):
     tool = tool_for(web, allow_hosts=hosts)
     hosts.clear()
     assert tool(HOME, True, 3, "text", 1, 5) == str(window("Hello", 1, 3))
-    options = {"raw": True, "max_chars": 3, "format": "text", "start": 1, "timeout": 5, "allow_hosts": {"a.test"}}
-    assert web.calls == [(HOME, options)]
+    options = {"raw": True, "max_chars": 3, "format": "text", "start": 1, "timeout": 5, "allow_hosts": ("a.test",)}
+    assert web.calls == [(HOME, options | {"include_queue": True})]
 
 
 @pytest.mark.parametrize(
@@ -92,7 +93,7 @@ def test_a_bad_argument_is_an_answer(web, bad):
 JSON = st.recursive(st.none() | st.booleans() | st.integers() | st.floats() | st.text(st.characters()), st.lists)
 
 
-@given(st.just(HOME) | JSON, st.dictionaries(st.sampled_from(list(PARAMETERS)[1:]), JSON))
+@given(st.just(HOME) | JSON, st.dictionaries(st.sampled_from(ARGUMENTS), JSON))
 def test_no_argument_raises(url, options):
     assert web_fetch_tool(Web(), known_urls=[HOME])(url, **options).startswith(("url: ", "error: "))
 
@@ -103,7 +104,7 @@ def test_no_argument_raises(url, options):
         {"allow_hosts": []},
         {"allow_hosts": "a.test"},
         {"known_urls": HOME},
-        {"known_urls": ["a.test"]},
+        {"known_urls": ["/a"]},
         {"max_uses": -1},
         {"max_uses": 2.5},
     ],
@@ -250,7 +251,7 @@ def test_long_urls_are_not_kept():
         assert tracemalloc.get_traced_memory()[1] < 2_000_000  # The URLs themselves are 8 MB.
     finally:
         tracemalloc.stop()
-    assert urls.admit(f"{page.url}?999")
+    assert urls.admit(Request.checked(f"{page.url}?999", {}))
 
 
 def test_failed_calls_count_as_uses(web):

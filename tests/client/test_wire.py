@@ -33,7 +33,7 @@ STORED_ERROR = b'{"v":1,"error":"http_status","message":"Busy.","retryable":true
 
 def test_stored_jobs_and_results_open_whole():
     job = read_job(STORED_JOB, Policy())
-    assert (job.id, job.is_native, job.call[0]) == ("0a1b", True, Request("https://a.test/", start=5))
+    assert (job.id, job.is_native, job.call[0]) == ("0a1b", True, Request.checked("https://a.test/", {"start": 5}))
     page = Page("https://a.test/b", False, "plain", "hi", None, 2, None, 200, "text/plain", ("https://a.test/",), True)
     assert wire.decode_outcome(STORED_PAGE) == page
     error = wire.decode_outcome(STORED_ERROR)
@@ -115,7 +115,16 @@ def test_a_message_without_a_usable_id_is_no_job(message):
 
 
 def test_the_client_exports_little_and_imports_nothing_of_a_worker():
-    assert set(fetchward.__all__) == {"AsyncClient", "AsyncJob", "Client", "ErrorCode", "FetchError", "Job", "Page"}
+    assert set(fetchward.__all__) == {
+        "AsyncClient",
+        "AsyncJob",
+        "Client",
+        "ErrorCode",
+        "FetchError",
+        "Heading",
+        "Job",
+        "Page",
+    }
     program = "import sys; from fetchward import *; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
     assert not {"celery", "kombu", "pycurl", "lxml", "fetchward_worker"} & set(modules)

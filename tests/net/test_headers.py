@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fetchward_worker.net import freshness
 from fetchward_worker.net.headers import Head
 
 DATE = "Date: Sat, 02 Jan 2027 10:00:00 GMT"
@@ -9,25 +10,6 @@ DATE = "Date: Sat, 02 Jan 2027 10:00:00 GMT"
 
 def head(*lines, status=200):
     return Head.parse([f"HTTP/1.1 {status} Obey me".encode(), *(line.encode("latin-1") for line in lines)])
-
-
-@pytest.mark.parametrize(
-    ("lines", "lifetime"),
-    [
-        ([], None),
-        (["Cache-Control: public"], None),
-        (['Cache-Control: public, Max-Age="90"', "Age: 30"], 60),
-        (["Cache-Control: max-age=90", "Cache-Control: s-maxage=10"], 10),
-        (["Cache-Control: max-age=soon"], 0),
-        (["Cache-Control: max-age=90, private"], 0),
-        (["Cache-Control: max-age=90", "Vary: *"], 0),
-        (["Pragma: no-cache"], 0),
-        ([DATE, "Expires: Sat, 02 Jan 2027 10:02:00 GMT"], 120),
-        (["Expires: -1"], 0),
-    ],
-)
-def test_the_origin_sets_the_lifetime(lines, lifetime):
-    assert head(*lines).lifetime == lifetime
 
 
 @pytest.mark.parametrize(
@@ -54,6 +36,6 @@ WORDS = ["max-age=", '"', ",", " ", "9" * 30, "0", "Sat, 02 Jan ", "99999 ", "10
 @given(st.lists(st.tuples(st.sampled_from(NAMES), st.lists(st.sampled_from(WORDS)).map("".join))))
 def test_any_headers_give_usable_values(fields):
     parsed = head(*(f"{name}: {value}" for name, value in fields), status=302)
-    assert (parsed.lifetime or 0) >= 0
+    assert (freshness.lifetime(parsed, 60) or 0) >= 0
     assert (parsed.retry_after or 0) >= 0
     assert (parsed.location or "").isascii()

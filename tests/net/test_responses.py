@@ -80,7 +80,7 @@ def test_a_redirect_is_followed_whatever_its_body(fetcher, site):
         TEXT + b"Transfer-Encoding: chunked\r\n\r\n5\r\nshort\r\n",
         TEXT + b"Content-Encoding: gzip\r\n\r\n" + gzip.compress(article().encode())[:-20],
         TEXT + b"Content-Encoding: gzip\r\nContent-Encoding: gzip\r\n\r\n" + gzip.compress(gzip.compress(b"a")),
-        TEXT + b"Content-Encoding: zip\r\n\r\nshort",
+        TEXT + b"Content-Encoding: zstd\r\n\r\nshort",
         b"HTTP/1.1 103 Early Hints\r\n\r\nHTTP/1.1 200 OK\r\n",
         TEXT.replace(b"200", b"206") + b"Content-Range: bytes 0-4/99\r\n\r\nshort",
         b"no HTTP at all\r\n\r\n",
@@ -111,7 +111,8 @@ def test_a_servers_words_stay_out_of_errors(fetcher, site, head):
     assert "obey" not in str(caught.value).lower()
 
 
-def test_messages_say_what_the_site_wants(fetcher, site):
+def test_messages_say_what_the_site_wants(new_fetcher, site):
+    fetcher = new_fetcher(pdf=False)
     with failure("http_status") as challenge:
         fetcher.fetch(site.serve("/wall", status=403, headers={"cf-mitigated": "challenge"}))
     with failure("too_many_redirects") as loop:
@@ -119,7 +120,7 @@ def test_messages_say_what_the_site_wants(fetcher, site):
     with failure("unsupported_content_type") as pdf:
         fetcher.fetch(site.serve("/pdf", type="application/pdf"))
     assert ("browser" in str(challenge.value), "cookies" in str(loop.value), "`pdf`" in str(pdf.value)) == (True,) * 3
-    assert [seen.path for seen in site.requests].count("/loop") == 6
+    assert [seen.path for seen in site.requests].count("/loop") == 11
 
 
 @pytest.mark.parametrize(("status", "tries"), [(503, 3), (429, 3), (500, 1), (404, 1)])

@@ -11,7 +11,7 @@ import pycurl
 import pytest
 import trustme
 
-from fetchward_worker.net import connections
+from fetchward_worker.net import connections, trust
 from lab import CANARY, CLOSED, OPEN, need_program
 from rig import command, failure
 
@@ -136,17 +136,19 @@ def test_a_certificate_must_be_trusted_and_for_the_host(new_fetcher, lab, site):
         new_fetcher(exact=[("other.test", OPEN)]).fetch(lab.site(host="other.test").serve())
 
 
-@pytest.mark.parametrize("kind", ["folder", "bundle"])
+@pytest.mark.parametrize("kind", ["folder", "bundle", "variable", "certifi", "stray link"])
 def test_ca_file_adds_to_the_usual_roots(new_fetcher, lab, site, tmp_path, monkeypatch, kind):
-    usual, extra = tmp_path / "usual.pem", tmp_path / "extra.pem"
-    usual.write_bytes(lab.ca_file.read_bytes())
-    trustme.CA().cert_pem.write_to_path(extra)
-    monkeypatch.setattr(connections, "_SYSTEM_ROOTS", tmp_path)
-    if kind == "folder":
-        need_program("openssl")
-        subprocess.run(["openssl", "rehash", tmp_path], check=True)
-    else:
-        monkeypatch.setattr("certifi.where", lambda: usual)
+    need_program("openssl")
+    folder, usual, extra = tmp_path / "certs", tmp_path / "usual.pem", tmp_path / "extra.pem"
+    folder.mkdir()
+    for path in [extra, *(folder / f"{n}.pem" for n in range({"folder": 10, "stray link": 1}.get(kind, 0)))]:
+        trustme.CA().cert_pem.write_to_path(path)
+    (folder / "usual.pem" if kind == "folder" else usual).write_bytes(lab.ca_file.read_bytes())
+    subprocess.run(["openssl", "rehash", folder], check=True)
+    monkeypatch.setattr(trust, "_FOLDER", folder)
+    monkeypatch.setattr(trust, "_BUNDLES", [usual] if kind in ("bundle", "stray link") else [])
+    monkeypatch.setattr("certifi.where", lambda: usual if kind == "certifi" else extra)
+    monkeypatch.setenv("SSL_CERT_FILE", str(usual) if kind == "variable" else "")
     assert new_fetcher(ca_file=str(extra)).fetch(site.serve()).status == 200
 
 

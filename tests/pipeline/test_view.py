@@ -3,45 +3,108 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fetchward.options import Request
-from fetchward_policy import Policy
-from fetchward_worker.pipeline.document import Document, Provenance
-from fetchward_worker.pool import cache
+from fetchward_worker.conversion import Extraction
+from fetchward_worker.deadline import Deadline
+from fetchward_worker.net.redirects import Hop
+from fetchward_worker.pipeline.document import Document
+from fetchward_worker.pipeline.view import View
+from fetchward_worker.settings import Settings
+
+URL = "https://a.test/"
+LOG = "".join(f"line {number} of the log\n" for number in range(1, 1000))
 
 
-def document(text, cut=False):
-    return Document(Provenance("https://a.test/", (), 200, "text/plain", "plain", None, len(text), cut), text, 0)
+def view(text, fragment="", found=None, type="text/plain", **options):
+    document = Document(Extraction(text, "plain", **found or {}), (Hop(URL, False, 0),), 200, type, "v1", len(text))
+    return View(Request.checked(URL + fragment, options), Settings()).page(document, False, Deadline(30))
 
 
-@given(st.text(), st.integers(1, 20))
+@given(st.text("ab \n"), st.integers(1, 30))
 def test_the_windows_join_to_the_whole(text, size):
     start, parts = 0, []
     while start is not None:
-        page = document(text).window(start, size)
+        page = view(text, start=start, max_chars=size)
         parts.append(page.content)
         start = page.next_start
-        assert len(page.content) <= size
+        assert size * 0.9 * page.truncated <= len(page.content) <= size
         assert page.truncated == (start is not None)
     assert "".join(parts) == text
 
 
-@given(st.integers(0, 70_000), st.integers(1, 40_000))
-def test_a_cached_window_is_the_same_window(start, size):
-    whole = document("aé𝄞\n." * 12_000)
-    provenance, *chunks = cache.entry(whole)
-    stored = {"provenance": provenance} | {str(index): chunk for index, chunk in enumerate(chunks)}
-    fields = [stored.get(name) for name in cache.window_fields(start, size)]
-    page = cache.window(fields, Request("", start=start), size, Policy())
-    assert vars(page) == vars(whole.window(start, size)) | {"cached": True}
+@pytest.mark.parametrize(
+    ("text", "size"),
+    [("a" * 90 + "\n\nb\n" + "c" * 50, 92), ("a\n\n" + "b" * 92 + "\n" + "c" * 50, 96), ("a\n\n" + "b" * 200, 100)],
+)
+def test_a_window_ends_between_blocks_or_else_lines(text, size):
+    assert view(text, max_chars=100).next_start == size
 
 
 @pytest.mark.parametrize("cut", [False, True])
 def test_past_the_end_is_empty(cut):
-    page = document("abc", cut).window(9, 5)
+    page = view("abc", found={"cut": cut}, start=9)
     assert (page.content, page.next_start, page.truncated) == ("", None, cut)
 
 
 def test_a_model_reads_the_header_and_how_to_go_on():
-    assert str(document("abcde").window(0, 2)) == (
+    page = view("abcde", max_chars=2)
+    assert str(page) == (
         "url: https://a.test/\ntruncated: true\nextraction: plain\n\n"
         "ab\n\n[3 more characters: fetch again with start=2]"
     )
+    assert page.text(show_version=True).endswith("start=2 version=v1]")
+
+
+@pytest.mark.parametrize("fragment", ["#L20-L21", "#L21-L20", "#L20-21", "#L20C3-L21C9"])
+def test_a_range_of_lines_is_just_those(fragment):
+    assert view(LOG, fragment).content == "line 20 of the log\nline 21 of the log\n"
+
+
+def test_one_line_opens_the_text_there():
+    assert view(LOG, "#L20").content.startswith("line 20 of the log\nline 21")
+    assert view(LOG, "#L998-L5000").content == "line 998 of the log\nline 999 of the log\n"
+
+
+def test_the_lines_of_a_file_view_are_its_anchors():
+    found = {"anchors": {"L1": LOG.index("line 5 "), "L2": LOG.index("line 6 ")}}
+    assert view(LOG, "#L1-L2", found, "text/html").content == "line 5 of the log\nline 6 of the log\n"
+
+
+@pytest.mark.parametrize("fragment", ["#café", "#caf%C3%A9", "#Café:~:text=a", "#page=7", "#zoom=50&page=7"])
+def test_a_fragment_opens_a_short_window(fragment):
+    page = view(LOG, fragment, {"anchors": {"café": 500, "page=7": 500}})
+    assert (page.start, page.content[:20]) == (500, LOG[500:520])
+    assert 5400 <= len(page.content) <= 6000
+
+
+@pytest.mark.parametrize("fragment", ["#nowhere", "#L0", "#L5000", "#beyond", "#"])
+def test_a_fragment_that_names_nothing_is_ignored(fragment):
+    assert view(LOG, fragment, {"anchors": {"beyond": 10**9}}).content == LOG
+
+
+def test_a_start_or_a_short_text_outweighs_a_fragment():
+    assert view(LOG, "#L20", start=0).content == view(LOG, "#L20", max_chars=len(LOG)).content == LOG
+
+
+def test_a_ceiling_caps_a_size_and_does_not_raise_one():
+    assert len(view(LOG, max_chars=9000, ceiling=1000).content) <= 1000
+    assert view(LOG, "#L20", ceiling=100_000).start > 0
+
+
+def outline(*levels):
+    return {"outline": [(level, f"Part {number}", 4000 + number * 50) for number, level in enumerate(levels)]}
+
+
+def test_the_outline_after_a_first_window_drops_its_deepest_levels():
+    notes = str(view(LOG, found=outline(*[2, 3, 3, 3] * 6), max_chars=4000)).split("\n\n")[-1]
+    assert (notes.count(" ## "), notes.count("###")) == (6, 0)
+    assert "Part" not in str(view(LOG, found=outline(2), start=1, max_chars=3000))
+
+
+@given(st.lists(st.integers(1, 6), min_size=1, max_size=200))
+def test_an_outline_is_never_empty_nor_over_its_share(levels):
+    lines = str(view(LOG, found=outline(*levels), max_chars=4000)).split("\n\n")[-1].splitlines()[:-1]
+    assert 0 < len("\n".join(lines)) <= 200
+
+
+def test_a_note_says_what_was_left_out():
+    assert str(view("a", found={"omitted": 900})).endswith("are left out. raw=true has them.]")

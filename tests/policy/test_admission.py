@@ -17,7 +17,7 @@ POLICY = Policy(
 @pytest.mark.parametrize(
     ("url", "code"),
     [
-        ("example.test/a", "invalid_url"),
+        ("/a", "invalid_url"),
         ("https://*.test/", "invalid_url"),
         ("https://a..test/", "invalid_url"),
         (f"https://{'a' * 64}.test/", "invalid_url"),
@@ -49,15 +49,15 @@ def test_an_admitted_url_keeps_its_query_and_loses_its_fragment():
 
 def test_a_downgrade_is_refused_before_all_else():
     with failure("insecure_redirect"):
-        Policy(allow_http=True).admit("http://u@1.1.1.1:1/", after=POLICY.admit("https://a.test/"))
+        Policy(allow_http=True).admit("http://u@1.1.1.1:1/", after="https://a.test/")
 
 
 def test_a_call_narrows_and_never_widens():
     policy = Policy(allow_hosts=frozenset({"a.test", "b.test"}))
-    assert policy.admit("https://x.a.test/", frozenset({"a.test"}))
+    assert policy.narrowed(["a.test"], None, None).admit("https://x.a.test/")
     for url, narrowed in [("https://b.test/", "a.test"), ("https://c.test/", "c.test")]:
         with failure("host_not_allowed"):
-            policy.admit(url, frozenset({narrowed}))
+            policy.narrowed([narrowed], None, None).admit(url)
 
 
 def test_answers_are_filtered_rather_than_rejected():

@@ -63,7 +63,7 @@ def test_a_redis_crash_loses_nothing_and_repeats_nothing(new_pool, lab):
 
 @pytest.mark.parametrize("lost_reply", ["take", "begin"])
 def test_a_message_that_a_lost_reply_strands_still_runs(new_pool, site, lost_reply):
-    pool, message = new_pool(), wire.encode_job("missed", Request(site.serve()))
+    pool, message = new_pool(), wire.encode_job("missed", Request.checked(site.serve(), {}))
     pool.redis.hset(wire.JOB + "missed", "v", 1)
     if lost_reply == "take":
         pool.redis.lpush(wire.ARRIVING, message)

@@ -45,7 +45,7 @@ def test_jobs_for_a_slow_host_hold_no_thread_and_use_no_timeout(new_pool, lab, s
 
 
 def test_large_bodies_take_turns(new_fetcher, lab, monkeypatch):
-    monkeypatch.setattr("fetchward_worker.net.memory_quota._SHARED_BYTES", 2**20)
+    monkeypatch.setattr("fetchward_worker.net.memory_quota._SHARED_STEPS", 4)
     monkeypatch.setattr("fetchward_worker.net.memory_quota._BEYOND", 1)
     fetcher, hog, other = new_fetcher(max_bytes=2**26), lab.site(), lab.site()
     sent, done = threading.Event(), threading.Event()

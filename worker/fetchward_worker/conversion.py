@@ -12,6 +12,8 @@ from fetchward_policy import MAX_URL, MediaFormat
 MAX_ANCHORS, MAX_ANCHOR = 20_000, 200
 MAX_HEADINGS = 1000
 MAX_REST = 200_000
+MAX_ERROR_BODY = 2000
+NEEDS_JAVASCRIPT = "[This page needs JavaScript to show its content.]"
 
 Line = Annotated[str, Meta(max_length=1000, pattern=r"\A[^\x00-\x1f\x7f-\x9f\u2028\u2029]*\Z")]
 Offset = Annotated[int, Meta(ge=0)]  # In characters, from the start of the text.
@@ -32,6 +34,9 @@ class Source(msgspec.Struct, frozen=True, tag=True):
     links: bool = True
     extractor: Extractor = "auto"
     cut: bool = False  # The body's end is missing.
+    may_be_cut: bool = False  # Only the body itself can tell.
+    is_error: bool = False  # It came with an error status, so only its start is wanted.
+    gunzip_up_to: int | None = None  # It is a gzip file, to be unpacked to so many bytes.
 
 
 class Extraction(msgspec.Struct, frozen=True, tag=True, omit_defaults=True):
@@ -50,4 +55,5 @@ class Extraction(msgspec.Struct, frozen=True, tag=True, omit_defaults=True):
     outline: Annotated[list[tuple[Level, Line, Offset]], Meta(max_length=MAX_HEADINGS)] = []  # In the text's order.
     rest: Annotated[str, Meta(max_length=MAX_REST)] = ""  # Visible text outside the main content, a block a line.
     omitted: Offset = 0  # The characters of prose in `rest`, if they are so many that a reader should be told.
+    cut: bool = False  # The text's end is missing.
     is_shell: bool = False  # It has next to no text, and a script that may bring some.

@@ -19,7 +19,14 @@ class Deadline:
     `seconds` is the job's timeout, and `latest` its caller's deadline in Unix time, which nothing postpones.
     """
 
-    def __init__(self, seconds: float, cancelled: threading.Event | None = None, latest: float | None = None) -> None:
+    def __init__(
+        self,
+        seconds: float,
+        cancelled: threading.Event | None = None,
+        latest: float | None = None,
+        is_bulk: bool = False,
+    ) -> None:
+        self.is_bulk = is_bulk
         now = time.monotonic()
         self._end = now + seconds
         self._latest = math.inf if latest is None else now + latest - time.time()
@@ -88,39 +95,45 @@ class Deadline:
 
 
 class FairSemaphore:
-    """`width` slots, given in the order of asking. Jobs with one key, such as a host, hold at most `per_key`."""
+    """`width` slots, given in the order of asking, but to bulk jobs last.
+
+    Jobs with one key, such as a host, hold at most `per_key`.
+    """
 
     def __init__(self, width: int, per_key: int | None = None) -> None:
         self._free, self._per_key = width, per_key or width
         self._held: Counter[Hashable] = Counter()
-        self._waiting: dict[threading.Event, Hashable] = {}  # In order.
+        self._lines: dict[bool, dict[threading.Event, tuple[Hashable, int]]] = {False: {}, True: {}}  # By `is_bulk`.
         self._lock = threading.Lock()
 
     @contextmanager
-    def slot(self, deadline: Deadline, key: Hashable = None) -> Iterator[None]:
-        granted = threading.Event()
+    def slot(self, deadline: Deadline, key: Hashable = None, count: int = 1) -> Iterator[None]:
+        """`count` takes several at once, and at most `per_key`."""
+        granted, count = threading.Event(), min(count, self._per_key)
         try:
             with self._lock:
-                self._waiting[granted] = key
+                self._lines[deadline.is_bulk][granted] = key, count
                 self._grant()
             deadline.wait(granted)
             yield
         finally:
             with self._lock:
-                self._waiting.pop(granted, None)
+                self._lines[deadline.is_bulk].pop(granted, None)
                 if granted.is_set():
-                    self._free += 1
-                    self._held -= Counter([key])  # This also drops a key that holds nothing.
-                    self._grant()
+                    self._free += count
+                    self._held -= Counter({key: count})  # This also drops a key that holds nothing.
+                self._grant()
 
     def _grant(self) -> None:
-        """Each change frees one slot or adds one waiter, so one grant is enough."""
-        if not self._free:
-            return
-        for granted, key in self._waiting.items():
-            if self._held[key] < self._per_key:
-                del self._waiting[granted]
-                self._free -= 1
-                self._held[key] += 1
-                granted.set()
-                return
+        passed_over = set()
+        for line in self._lines.values():
+            for granted, (key, count) in list(line.items()):
+                if key in passed_over or self._held[key] + count > self._per_key:
+                    passed_over.add(key)
+                elif count > self._free:
+                    return  # Or jobs that ask for less could keep it waiting for ever.
+                else:
+                    del line[granted]
+                    self._free -= count
+                    self._held[key] += count
+                    granted.set()

@@ -3,13 +3,21 @@
 import json
 import shlex
 import sys
+from functools import cache
+from importlib.util import find_spec
 
 # The extra that brings each optional module. Any other belongs to `worker`.
-_EXTRAS = {"mcp": "mcp", "flower": "flower", "pypdfium2": "pdf"}
+_EXTRAS = {"mcp": "mcp", "flower": "flower", "pypdfium2": "pdf", "anydoc": "office"}
+_EXTRAS |= {"starlette": "serve", "uvicorn": "serve", "httptools": "serve"}
 
 
 def extra_for(module: str) -> str:
     return _EXTRAS.get(module.partition(".")[0], "worker")
+
+
+@cache
+def is_installed(extra: str) -> bool:
+    return all(find_spec(module) for module, owner in _EXTRAS.items() if owner == extra)
 
 
 def missing_extra(extra: str) -> str:

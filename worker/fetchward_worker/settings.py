@@ -7,7 +7,6 @@ import tomllib
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from difflib import get_close_matches
-from importlib.util import find_spec
 from ipaddress import ip_address, ip_network
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -18,9 +17,10 @@ from msgspec import Meta
 
 from fetchward import __version__, wire
 from fetchward.options import MAX_CHARS, MAX_TIMEOUT
-from fetchward_policy import Address, Exemption, Policy, canonical_host
+from fetchward_policy import FORMATS, Address, Exemption, Policy, canonical_host
+from fetchward_worker.conversion import Extractor
 from fetchward_worker.errors import SettingsError
-from fetchward_worker.extras import missing_extra
+from fetchward_worker.extras import is_installed, missing_extra
 
 T = TypeVar("T")
 Port = Annotated[int, Meta(ge=1, le=65535)]
@@ -32,9 +32,22 @@ _NOT_KEYS = {"config", "redis_url"}
 
 class AllowExact(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     host: str
-    address: str
+    address: str | Annotated[tuple[str, ...], Meta(min_length=1)]
     ports: Annotated[tuple[Port, ...], Meta(min_length=1)] | None = None
     http: bool = False
+
+
+class Team(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A caller of `fetchward serve`."""
+
+    name: Annotated[str, Meta(pattern=r"\A[A-Za-z0-9_.-]{1,64}\Z")]
+    key_sha256: Annotated[str, Meta(pattern=r"\A[0-9a-fA-F]{64}\Z")]
+    allow_hosts: tuple[str, ...] = ()
+    deny_hosts: tuple[str, ...] = ()
+    private_hosts: tuple[str, ...] = ()
+    rate: Annotated[float, Meta(ge=0.001, le=1e9)] | None = None
+    concurrency: Count | None = None
+    max_chars: Annotated[int, Meta(ge=1, le=MAX_CHARS)] | None = None
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -48,7 +61,8 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     max_bytes: Annotated[int, Meta(ge=1, le=2**28)] = 8 * 2**20
     max_chars: Annotated[int, Meta(ge=1, le=MAX_CHARS)] = 40_000
-    max_redirects: Annotated[int, Meta(ge=0, le=100)] = 5
+    focus_chars: Annotated[int, Meta(ge=1, le=MAX_CHARS)] = 6000
+    max_redirects: Annotated[int, Meta(ge=0, le=100)] = 10
     timeout: Annotated[float, Meta(ge=1, le=MAX_TIMEOUT)] = 30.0
     connect_timeout: Annotated[float, Meta(ge=0.01, le=MAX_TIMEOUT)] = 10.0
     retries: Annotated[int, Meta(ge=0, le=100)] = 2
@@ -58,7 +72,15 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     proxy: str | None = None
     dns_servers: tuple[str, ...] = ()
     robots: bool = False
-    pdf: bool = False
+
+    # For these three, None means wherever what they need is installed.
+    pdf: bool | None = None
+    office: bool | None = None
+    javascript: bool | None = None
+    browser: Annotated[str, Meta(pattern=r"\A[^\x00]+\Z")] = "chromium-headless-shell"
+    browsers: Annotated[int, Meta(ge=1, le=256)] = 2
+    guess_types: bool = True
+    extractor: Extractor = "auto"
 
     cache_ttl: Annotated[int, Meta(ge=0, le=_YEAR)] = 900
     cache_bytes: Annotated[int, Meta(ge=0, le=2**40)] = 256 * 2**20
@@ -66,6 +88,12 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     host_rate: Annotated[float, Meta(ge=0.001, le=1e9)] = 10.0
     max_queue: Count = wire.MAX_QUEUE
     result_ttl: Annotated[int, Meta(ge=1, le=_YEAR)] = wire.RESULT_TTL
+
+    teams: tuple[Team, ...] = ()
+
+    def reads(self, extra: str) -> bool:
+        """Whether the formats of an extra are read."""
+        return getattr(self, extra) is not False and is_installed(extra)
 
     def policy(self) -> Policy:
         def host(key: str, text: str) -> str:
@@ -83,30 +111,38 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             allow_exact=tuple(
                 Exemption(
                     _read("allow_exact.host", entry.host, canonical_host, "one host name"),
-                    _read("allow_exact.address", entry.address, _address, "one IP address"),
+                    _read("allow_exact.address", address, _address, "an IP address"),
                     frozenset(entry.ports or self.allowed_ports),
                     entry.http,
                 )
                 for entry in self.allow_exact
+                for address in ([entry.address] if isinstance(entry.address, str) else entry.address)
             ),
         )
 
 
 def load(config: str | os.PathLike[str] | None = None, environ: Mapping[str, str] = os.environ) -> Settings:
     """Reads the file that `config` or $FETCHWARD_CONFIG names, if any, and lays the environment over it."""
-    path = config or environ.get(f"{_PREFIX}CONFIG")
-    values = _from_file(Path(path)) if path else {}
-    for name, text in environ.items():
-        key = name.removeprefix(_PREFIX).lower()
-        if name.startswith(_PREFIX) and text and key not in _NOT_KEYS:
-            values[key] = _from_text(_known(key, f"${name}"), text)
+    values = given(config, environ)
     try:
         settings = msgspec.convert(values, Settings)
     except msgspec.ValidationError as error:
         raise SettingsError(f"bad setting: {str(error).replace('`$.', '`')}") from None
     settings.policy()
     _check_network(settings)
+    _check_extras(settings)
     return settings
+
+
+def given(config: str | os.PathLike[str] | None = None, environ: Mapping[str, str] = os.environ) -> dict[str, Any]:
+    """The keys that the operator has set, with their values unchecked."""
+    path = config or environ.get(f"{_PREFIX}CONFIG")
+    values = _from_file(Path(path)) if path else {}
+    for name, text in environ.items():
+        key = name.removeprefix(_PREFIX).lower()
+        if name.startswith(_PREFIX) and text and key not in _NOT_KEYS:
+            values[key] = _from_text(_known(key, f"${name}"), text)
+    return values
 
 
 def endpoint(server: str) -> tuple[Address, int]:
@@ -159,8 +195,12 @@ def _check_network(settings: Settings) -> None:
         raise SettingsError("bad setting `proxy`: it must be a URL such as http://proxy.example:3128")
     if settings.ca_file is not None:
         _read("ca_file", settings.ca_file, _has_certificate, "a readable PEM file with a certificate in it")
-    if settings.pdf and not find_spec("pypdfium2"):
-        raise SettingsError(f"the setting `pdf` is on, but {missing_extra('pdf')}")
+
+
+def _check_extras(settings: Settings) -> None:
+    for extra in filter(None, (row.extra for row in FORMATS)):
+        if getattr(settings, extra) and not is_installed(extra):
+            raise SettingsError(f"the setting `{extra}` is on, but {missing_extra(extra)}")
 
 
 def _read(key: str, text: str, parse: Callable[[str], T | None], expected: str) -> T:

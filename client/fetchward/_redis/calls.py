@@ -96,6 +96,8 @@ class Result(Call):
                     self._collect(min(0.5, end - time.monotonic())) if self._pending else self._watch(ref)
                 )
                 if ended:
+                    if ref.request and ended[0][1]:
+                        self._session.versions.remember(ref.request, ended[0][1])
                     return ended[0][1] or Reason.UNKNOWN_JOB.error()
                 if time.monotonic() >= end:
                     yield Send([("HDEL", ref.key, self._waiter)])
@@ -142,7 +144,8 @@ class Batch(Call):
 
     def add(self, url: str) -> None:
         try:
-            self._unsent.append(JobRef.new(Request.checked(url, self._options)))
+            request = self._session.versions.pin(Request.checked(url, self._options))
+            self._unsent.append(JobRef.new(request))
         except FetchError as error:
             self._ended.append((url, error))
 
@@ -231,4 +234,6 @@ class Batch(Call):
         self._unsent.clear()
 
     def _end(self, ref: JobRef, outcome: Outcome) -> None:
-        self._ended.append((ref.request.url if ref.request else "", outcome))
+        if ref.request:
+            self._session.versions.remember(ref.request, outcome)
+            self._ended.append((ref.request.url, outcome))

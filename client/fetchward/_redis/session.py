@@ -18,6 +18,7 @@ from redis import exceptions
 
 from fetchward import wire
 from fetchward.options import Request
+from fetchward.versions import Versions
 from fetchward_policy import FetchError, Reason
 
 PATIENCE = 7.0  # Seconds without Redis or a worker. With one socket timeout on top, a caller waits under 10.
@@ -71,7 +72,7 @@ class JobRef:
 
     @classmethod
     def new(cls, request: Request) -> Self:
-        return cls(secrets.token_hex(16), request, request.deadline)
+        return cls(secrets.token_hex(16), request, request.options["deadline"])
 
     @property
     def key(self) -> str:
@@ -107,6 +108,7 @@ class Session:
         self.faults = 0  # When this grows, a wake-up may have been lost.
         self.pulse: bytes | None = None  # When this changes, a worker lives.
         self.has_redis = True
+        self.versions = Versions()
         self._pulse_taken = self._roomy_until = float("-inf")
         self.spent: deque[JobRef] = deque()  # Jobs whose results nobody will read again.
         self.orphans: deque[JobRef] = deque(maxlen=10_000)  # Jobs to cancel when Redis is back.
@@ -147,7 +149,7 @@ class Session:
         return refused
 
     def submit(self, request: Request) -> Steps[JobRef]:
-        ref, give_up = JobRef.new(request), time.monotonic() + PATIENCE
+        ref, give_up = JobRef.new(self.versions.pin(request)), time.monotonic() + PATIENCE
         is_doubtful = False  # A lost reply leaves it open whether Redis took the job.
         while True:
             try:

@@ -1,12 +1,14 @@
 """`fetchward explain`."""
 
+import json
 import sys
-from contextlib import closing
+from collections.abc import Sequence
+from contextlib import closing, suppress
 from pathlib import Path
 
 import click
 
-from fetchward_policy import FetchError, Reason
+from fetchward_policy import Address, FetchError, Reason, parse_url
 from fetchward_worker.cli.options import config_option, unused_redis_option
 from fetchward_worker.cli.terminal import say
 from fetchward_worker.deadline import Deadline
@@ -48,6 +50,11 @@ def _explain(text: str, settings: Settings) -> None:
         url = policy.admit(text)
     except FetchError as error:
         _show_admission(error.reason)
+        if error.reason in (Reason.PLAIN_HTTP, Reason.PORT) and error.detail["host"]:  # An entry opens these too.
+            with closing(Resolver(settings.dns_servers)) as resolver, suppress(FetchError):
+                answers = resolver.resolve(str(error.detail["host"]), Deadline(settings.timeout))
+                if answers:
+                    _show_entry(text, answers)
         raise
     _show_admission(None)
     _row("url", url.href)
@@ -58,7 +65,18 @@ def _explain(text: str, settings: Settings) -> None:
     for address in answers:
         refusal = policy.refusal(url, address)
         _row("address", f"{address} is {f'blocked: {refusal}' if refusal else 'permitted'}")
+    if answers and all(policy.refusal(url, address) for address in answers):
+        _show_entry(text, answers)
     policy.permit(url, answers)
+
+
+def _show_entry(href: str, addresses: Sequence[Address]) -> None:
+    url = parse_url(href)
+    port = url.port or (443 if url.protocol == "https:" else 80)
+    say("\nIf this host is yours and a model may read all of it, add this to the end of the settings file:\n")
+    say(f'[[allow_exact]]\nhost = "{url.hostname.removesuffix(".")}"')
+    say(f"address = {json.dumps(list(dict.fromkeys(map(str, addresses))))}\nports = [{port}]")
+    say("http = true\n" if url.protocol == "http:" else "")
 
 
 def _show_admission(refusal: Reason | None) -> None:

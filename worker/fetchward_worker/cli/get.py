@@ -9,14 +9,14 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
 from fetchward import FetchError, wire
-from fetchward.options import Request
 from fetchward.page import Outcome
-from fetchward_worker.cli.options import config_option, format_option, raw_option, redis_option
+from fetchward.tools import error_text
+from fetchward_worker.cli.options import checked, config_option, option_flags, redis_option
 from fetchward_worker.cli.terminal import Failure, say
 from fetchward_worker.settings import load
 
@@ -31,43 +31,29 @@ if TYPE_CHECKING:
     "--input", "listing", type=click.File("rb"), metavar="FILE", help="More URLs, one a line; - for standard input."
 )
 @click.option("--json", "as_json", is_flag=True, help="One JSON line for each URL, failures too.")
-@raw_option
-@format_option
-@click.option("--max-chars", type=int, metavar="N", help="Cap on each page's content.  [default: the setting]")
-@click.option("--start", type=int, default=0, metavar="N", help="Character offset, for paging.")
-@click.option("--timeout", type=float, metavar="SECONDS", help="For all the work on one URL.  [default: the setting]")
-@click.option("--deadline", type=float, metavar="UNIX_TIME", help="Give up at this time, also in the queue.")
-@click.option(
-    "--allow-hosts",
-    "--allow-host",
-    multiple=True,
-    metavar="HOSTS",
-    help="Only these hosts and their subdomains; commas or repeats.",
-)
-@click.option("--fresh", is_flag=True, help="Do not read the cache.")
+@click.option("--verbose", "-v", is_flag=True, help="With a failure, show its cause. A pool keeps that in its log.")
+@option_flags()
 @config_option
 @redis_option
 def get(
     urls: tuple[str, ...],
     listing: BinaryIO | None,
     as_json: bool,
+    verbose: bool,
     config: Path | None,
     redis_url: str | None,
-    allow_hosts: tuple[str, ...],
-    **options: Any,
+    **flags: object,
 ) -> None:
     """Fetch pages, and print each as a model would read it.
 
     Runs here unless Redis is configured. Several pages are printed as they arrive.
     """
-    options["allow_hosts"] = [host.strip() for hosts in allow_hosts for host in hosts.split(",")] or None
-    try:
-        Request.checked("", options)
-    except FetchError as error:
-        raise click.UsageError(str(error)) from None
+    options = checked(flags)
     if not urls and not listing:
         raise click.UsageError("give a URL, or a list of them with --input FILE")
     wanted = [*urls, *(_read_list(listing) if listing else ())]
+    if len(wanted) == 1:  # Someone waits for it, so it is no bulk job.
+        options["priority"] = options["priority"] or 0
 
     failures: Counter[str] = Counter()
     with (
@@ -78,6 +64,8 @@ def get(
         for url, outcome in outcomes:
             with step():
                 _print(url, outcome, as_json, is_batch=len(wanted) > 1)
+                if verbose and isinstance(outcome, FetchError):
+                    say("\n".join(f"{name}: {value}" for name, value in outcome.for_log().items()), err=True)
             failures.update([outcome.code] if isinstance(outcome, FetchError) else [])
     if len(wanted) != 1:
         counts = ", ".join(f"{count} {code}" for code, count in failures.most_common())
@@ -133,6 +121,6 @@ def _print(url: str, outcome: Outcome, as_json: bool, is_batch: bool) -> None:
         line = json.dumps({"request": url, **wire.outcome_fields(outcome)})
         say(line.replace("\x7f", "\\u007f"))  # The one control character that JSON leaves bare.
     elif isinstance(outcome, FetchError):
-        say(f"{url[:200]}: error: {outcome.code}\n{outcome}", err=True)
+        say(f"{url[:200]}: {error_text(outcome)}", err=True)
     else:
-        say(f"{outcome}\n" if is_batch else str(outcome))
+        say(outcome.text(show_version=True) + ("\n" if is_batch else ""))

@@ -1,11 +1,16 @@
 """Flags that several commands share."""
 
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import get_args
+from typing import TypeVar, get_args
 
 import click
 
-from fetchward.options import Format
+from fetchward.options import OPTIONS, TOOL, Format, Option, Options, Request
+from fetchward_policy import FetchError
+
+Command = TypeVar("Command", bound=Callable[..., object])
+_TYPES = {"integer": int, "number": float, "string": str}
 
 PORT = click.IntRange(1, 65535)
 
@@ -46,9 +51,47 @@ concurrency_option = click.option(
     metavar="N",
     help="Fetches in flight in a worker.",
 )
-raw_option = click.option("--raw", is_flag=True, help="The whole page instead of its main content.")
+
+
+def option_flags(*names: str) -> Callable[[Command], Command]:
+    """A flag for each of these options of a call, or for all. One that is not given is None."""
+
+    def decorate(command: Command) -> Command:
+        for name in reversed(names or [name for name, option in OPTIONS.items() if option.audience is not TOOL]):
+            command = _flag(name, OPTIONS[name])(command)
+        return command
+
+    return decorate
+
+
+def _flag(name: str, option: Option) -> Callable[[Command], Command]:
+    flag, schema = f"--{name.replace('_', '-')}", option.kind.schema
+    if schema["type"] == "boolean":
+        flag += "" if option.default is False else f"/--no-{name}"
+        return click.option(flag, is_flag=True, default=None, help=option.help)
+    if schema["type"] == "array":
+        help_text = f"{option.help} Commas or repeats."
+        return click.option(
+            flag, flag.removesuffix("s"), multiple=True, metavar="HOSTS", callback=_hosts, help=help_text
+        )
+    kind = click.Choice(schema["enum"]) if "enum" in schema else _TYPES[schema["type"]]
+    return click.option(flag, type=kind, help=option.help)
+
+
+def _hosts(_context: click.Context, _parameter: click.Parameter, lists: tuple[str, ...]) -> list[str] | None:
+    return [host.strip() for hosts in lists for host in hosts.split(",") if hosts] if lists else None
+
+
+def checked(options: Mapping[str, object]) -> Options:
+    try:
+        return Request.checked("", options).options
+    except FetchError as error:
+        raise click.UsageError(str(error)) from None
+
+
+raw_option = click.option("--raw", is_flag=True, help=OPTIONS["raw"].help)
 format_option = click.option(
-    "--format", type=click.Choice(get_args(Format)), default="markdown", show_default=True, help="For HTML pages."
+    "--format", type=click.Choice(get_args(Format)), default="markdown", help=OPTIONS["format"].help
 )
 
 

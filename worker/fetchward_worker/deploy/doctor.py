@@ -9,8 +9,7 @@ from socketserver import TCPServer
 from fetchward.options import Request
 from fetchward_policy import ErrorCode, FetchError
 from fetchward_worker.errors import StartupError
-from fetchward_worker.net.redirects import HostLimiter
-from fetchward_worker.pipeline.pipeline import Pipeline
+from fetchward_worker.fetcher import EmbeddedRunner
 from fetchward_worker.settings import AllowExact, Settings
 
 _ADDRESS = "127.0.0.1"
@@ -29,45 +28,43 @@ def run_checks() -> dict[str, str | None]:
             connect_timeout=3,
             retries=0,
         )
-        with closing(Pipeline(settings)) as pipeline:
+        with closing(EmbeddedRunner(settings)) as runner:
             return {
-                "a page is fetched and converted": _check_fetch(pipeline, f"http://{_ADDRESS}:{port}/"),
-                "an internal address is refused": _check_refusal(pipeline, f"http://localhost:{port}/", visits),
-                "seccomp stops the parser from opening a file or a socket": _check_confinement(pipeline),
+                "a page is fetched and converted": _check_fetch(runner, f"http://{_ADDRESS}:{port}/"),
+                "an internal address is refused": _check_refusal(runner, f"http://localhost:{port}/", visits),
+                "seccomp stops the parser from opening a file or a socket": _check_confinement(runner),
             }
 
 
-def _check_fetch(pipeline: Pipeline, url: str) -> str | None:
+def _check_fetch(runner: EmbeddedRunner, url: str) -> str | None:
     try:
-        text = _fetch(pipeline, url)
+        text = _fetch(runner, url)
     except FetchError as error:
         unreachable = error.code in (ErrorCode.CONNECT_FAILED, ErrorCode.TIMEOUT)
         return "loopback is out of reach, as it is behind `fetchward firewall`" if unreachable else str(error)
     return None if "# Checkup" in text and "**well**" in text else f"the page came out as {text!r}"
 
 
-def _check_refusal(pipeline: Pipeline, url: str, visits: list[str]) -> str | None:
+def _check_refusal(runner: EmbeddedRunner, url: str, visits: list[str]) -> str | None:
     visits.clear()
     try:
-        _fetch(pipeline, url)
+        _fetch(runner, url)
     except FetchError as error:
         if error.code != ErrorCode.HOST_NOT_FETCHABLE or not error.detail.get("blocked"):
             return f"the policy gave no verdict on the address ({error.code})"
     return "the request arrived" if visits else None
 
 
-def _check_confinement(pipeline: Pipeline) -> str | None:
+def _check_confinement(runner: EmbeddedRunner) -> str | None:
     try:
-        pipeline.parsers.prove_confinement()
+        runner.pipeline.parsers.prove_confinement()
     except StartupError as error:
         return str(error)
     return None
 
 
-def _fetch(pipeline: Pipeline, url: str) -> str:
-    request = Request.checked(url, {})
-    with pipeline.deadline(request, threading.Event()) as deadline:
-        return pipeline.load(request, deadline, HostLimiter()).text
+def _fetch(runner: EmbeddedRunner, url: str) -> str:
+    return runner.run(Request.checked(url, {}), threading.Event()).content
 
 
 @contextmanager

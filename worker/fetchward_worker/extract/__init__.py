@@ -8,16 +8,23 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
+from msgspec.structs import replace
+
 from fetchward_policy import Reason, format_of_type, media_type
 from fetchward_worker.conversion import Extraction, Source
+from fetchward_worker.extract import error_body
 from fetchward_worker.extract.decoding import load_codecs
+from fetchward_worker.extract.unpacking import unpacked
 
 __all__ = ["Extraction", "convert", "extract", "preload"]
 
 
 def convert(body: bytes, source: Source) -> Extraction:
+    if source.is_error:
+        return error_body.read(body, source)
+    body, source = unpacked(body, source)
     found: Extraction = _reader(source.media.reader).read(body, source)
-    return found
+    return replace(found, cut=True) if source.cut else found
 
 
 def extract(body: bytes, content_type: str, url: str, **options: Any) -> Extraction:
@@ -29,8 +36,7 @@ def extract(body: bytes, content_type: str, url: str, **options: Any) -> Extract
 
 def preload(*readers: str) -> None:
     load_codecs()
-    import_module(f"{__name__}.robots")
-    for name in readers:
+    for name in ("robots", *readers):
         getattr(_reader(name), "preload", lambda: None)()
 
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from w3lib.encoding import html_body_declared_encoding, html_to_unicode, http_content_type_encoding
 
-from fetchward_policy import HTML, media_type
+from fetchward_policy import HTML, JSON, XML
 from fetchward_worker.conversion import Source
 
 _XML_DECLARATION = re.compile(rb"<\?xml\s[^<>]{0,200}\?>")
@@ -17,9 +17,10 @@ _XML_DECLARATION = re.compile(rb"<\?xml\s[^<>]{0,200}\?>")
 def decode(body: bytes, source: Source) -> str:
     """The body's text. Bytes that make no character become U+FFFD, unless they are what a cut left at the end."""
     content_type = source.content_type
-    if source.media != HTML and not http_content_type_encoding(content_type):
-        # Left to itself, w3lib would obey a <meta> inside a JSON string.
-        content_type = f"text/plain; charset={_xml_encoding(body, content_type) or 'utf-8'}"
+    # JSON and XML have a default, and a <meta> that flat text quotes is not its own, though w3lib would obey it.
+    has_default = source.media in (JSON, XML) or (source.media != HTML and html_body_declared_encoding(body))
+    if has_default and not http_content_type_encoding(content_type):
+        content_type = f"text/plain; charset={_xml_encoding(body, source) or 'utf-8'}"
     text = html_to_unicode(content_type, body, url=source.url)[1]
     return text.removesuffix("\ufffd") if source.cut else text
 
@@ -31,6 +32,6 @@ def load_codecs() -> None:
             codecs.lookup(codec.name)
 
 
-def _xml_encoding(body: bytes, content_type: str) -> str | None:
-    declaration = (media_type(content_type) or "").endswith("xml") and _XML_DECLARATION.match(body)
+def _xml_encoding(body: bytes, source: Source) -> str | None:
+    declaration = _XML_DECLARATION.match(body) if source.media != JSON else None
     return html_body_declared_encoding(declaration[0]) if declaration else None

@@ -4,29 +4,32 @@ A handle owns its connection, so a kept-alive connection serves a later hop only
 same addresses. Nothing is shared between handles, so no pin can leak.
 """
 
+import os
+import resource
 import select
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple, Self
 
 import pycurl
 
 from fetchward_policy import Address, parse_url
+from fetchward_worker.net.trust import trust_options
 from fetchward_worker.settings import Settings
 
 _PINNED_NAME = "pinned.invalid"
 _MAX_IDLE, _MAX_IDLE_SECONDS = 128, 60
+_DESCRIPTOR_SHARE = 16  # A handle has up to four descriptors, so idle ones keep a quarter of the limit at most.
 _EVENTS = {
     pycurl.POLL_IN: select.POLLIN,
     pycurl.POLL_OUT: select.POLLOUT,
     pycurl.POLL_INOUT: select.POLLIN | select.POLLOUT,
 }
-_SYSTEM_ROOTS = Path("/etc/ssl/certs")
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,7 @@ class Pin(NamedTuple):
     origin: tuple[str, str, int]  # Scheme, host and port.
     peers: frozenset[Address]  # The only addresses that the handle may dial: the origin's, or the proxy's.
     tunnel: tuple[Proxy, Address] | None = None  # A proxy, and the checked address to ask it for.
+    http1: bool = False  # It does not offer HTTP/2.
 
 
 class Handle:
@@ -81,36 +85,62 @@ def _watch(sockets: "select.poll", wanted: int, descriptor: int, *_: object) -> 
         sockets.unregister(descriptor)
 
 
+class _Idle(NamedTuple):
+    pool: "ConnectionPool"
+    pin: Pin
+    handle: Handle
+    since: float
+
+
+class _IdleHandles:
+    """Those of all the pools in a process, since descriptors are the process's."""
+
+    def __init__(self) -> None:
+        self._idle: list[_Idle] = []  # The oldest first.
+        self._lock = threading.Lock()
+
+    def take(self, pool: "ConnectionPool", pin: Pin) -> Handle | None:
+        with self._lock:
+            found = [index for index, each in enumerate(self._idle) if each.pool is pool and each.pin == pin]
+            return self._idle.pop(found[-1]).handle if found else None
+
+    def keep(self, idle: _Idle) -> None:
+        most, stale = min(_MAX_IDLE, resource.getrlimit(resource.RLIMIT_NOFILE)[0] // _DESCRIPTOR_SHARE), []
+        with self._lock:
+            self._idle.append(idle)
+            while self._idle and (len(self._idle) > most or self._idle[0].since < idle.since - _MAX_IDLE_SECONDS):
+                stale.append(self._idle.pop(0))
+        for each in stale:
+            each.handle.close()
+
+    def close(self, pool: "ConnectionPool") -> None:
+        with self._lock:
+            closing = [each for each in self._idle if each.pool is pool]
+            self._idle = [each for each in self._idle if each.pool is not pool]
+        for each in closing:
+            each.handle.close()
+
+
+# By process: a forked child must not close, or lock, what is its parent's.
+_idle_handles: defaultdict[int, _IdleHandles] = defaultdict(_IdleHandles)
+
+
 class ConnectionPool:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._roots = _roots(settings.ca_file)
-        self._idle: list[tuple[Pin, Handle, float]] = []  # The oldest first.
-        self._lock = threading.Lock()
+        self._roots = trust_options(settings.ca_file)
+        self._idle = _idle_handles[os.getpid()]
 
     @contextmanager
     def pinned(self, pin: Pin) -> Iterator[Handle]:
-        with self._lock:
-            found = [index for index, (other, _, _) in enumerate(self._idle) if other == pin]
-            handle = self._idle.pop(found[-1])[1] if found else None
-        handle = handle or self._make(pin)
+        handle = self._idle.take(self, pin) or self._make(pin)
         try:
             yield handle
         finally:
-            with self._lock:
-                self._idle.append((pin, handle, time.monotonic()))
-            self._trim(_MAX_IDLE)
+            self._idle.keep(_Idle(self, pin, handle, time.monotonic()))
 
     def close(self) -> None:
-        self._trim(0)
-
-    def _trim(self, count: int) -> None:
-        stale = []
-        with self._lock:
-            while self._idle and (len(self._idle) > count or self._idle[0][2] < time.monotonic() - _MAX_IDLE_SECONDS):
-                stale.append(self._idle.pop(0)[1])
-        for handle in stale:
-            handle.close()
+        self._idle.close(self)
 
     def _make(self, pin: Pin) -> Handle:
         _, _, port = pin.origin
@@ -125,6 +155,7 @@ class ConnectionPool:
             pycurl.ACCEPT_ENCODING: "gzip, deflate, br",
             pycurl.USERAGENT: self._settings.user_agent,
             pycurl.CONNECTTIMEOUT_MS: int(self._settings.connect_timeout * 1000),
+            pycurl.HTTP_VERSION: pycurl.CURL_HTTP_VERSION_1_1 if pin.http1 else pycurl.CURL_HTTP_VERSION_2TLS,
             **self._roots,
             pycurl.NOPROXY: "",
             pycurl.RESOLVER_START_FUNCTION: lambda *_: 1,  # If a pin is missed, fail rather than ask DNS.
@@ -150,18 +181,3 @@ class ConnectionPool:
 
 def _bracketed(address: Address) -> str:
     return f"[{address}]" if address.version == 6 else str(address)
-
-
-def _roots(ca_file: str | None) -> dict[int, object]:
-    """The options that name the trusted authorities, for origins and for a proxy.
-
-    From a hashed folder OpenSSL reads only the root that it needs. A bundle costs every handle 4 ms and 1 MB, so
-    it serves only where the system has no such folder.
-    """
-    files, folders = (pycurl.CAINFO, pycurl.PROXY_CAINFO), (pycurl.CAPATH, pycurl.PROXY_CAPATH)
-    if any(_SYSTEM_ROOTS.glob("*.0")):
-        return {**dict.fromkeys(files, ca_file), **dict.fromkeys(folders, str(_SYSTEM_ROOTS))}
-    import certifi
-
-    bundle = b"\n".join(Path(path).read_bytes() for path in (certifi.where(), ca_file) if path)
-    return {**dict.fromkeys([*files, *folders]), pycurl.CAINFO_BLOB: bundle, pycurl.PROXY_CAINFO_BLOB: bundle}

@@ -5,19 +5,27 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC
+from email.message import Message
 from email.utils import parsedate_to_datetime
+from functools import cached_property
 from http import HTTPStatus
 from string import punctuation
 from typing import Self
 from urllib.parse import quote_from_bytes
 
-from fetchward_policy import FetchError, Reason
+from fetchward_policy import FetchError, Reason, media_type, parse_url
+from fetchward_worker.refresh import refresh_target
 
 _STATUS_LINE = re.compile(rb"HTTP/[\d.]+ +(\d{3})\b")
-_DIRECTIVE = re.compile(r'([\w-]+)(?:=(?:"([^"]*)"|([^\s,;]*)))?')
 _SECONDS = re.compile(r"[0-9]{1,15}")
+_LIST_ITEM = re.compile(r'(?:[^,"<]|"(?:[^"\\]|\\.)*+"?|<[^<>]*+>?)++')  # Up to a comma that is not quoted.
+_CHARSET = re.compile(r';\s*charset="?([\w.:-]{1,40})', re.I | re.A)
+_LINK = re.compile(r"\s*<([^>]*+)>(.*)", re.S)
+_RELATIONS = re.compile(r';\s*+rel\s*+=\s*+(?:"([^"]*+)"|([^\s;]++))', re.I)
+_COMPRESSIONS = re.compile(r"(x-)?(gzip|compress|bzip2|xz|lzma)|deflate|br|zstd|dc[bz]|lz4|snappy|sdch|aes128gcm|exi")
 _REDIRECTS = {301, 302, 303, 307, 308}
 _REASONS = {
+    **dict.fromkeys([400, 414, 422], Reason.STATUS_INVALID),
     **dict.fromkeys([401, 402, 403], Reason.STATUS_FORBIDDEN),
     **dict.fromkeys([404, 410], Reason.STATUS_MISSING),
     **dict.fromkeys([408, 429, 500, 502, 503, 504], Reason.STATUS_PASSING),
@@ -50,6 +58,38 @@ class Head:
         """A field's last value, as browsers take it."""
         return self.fields.get(name, [""])[-1]
 
+    def joined(self, name: str) -> str:
+        """All the values of a field that is a list."""
+        return ",".join(self.fields.get(name, []))
+
+    @cached_property
+    def content_type(self) -> str:
+        """The type and any charset, by the Fetch standard's "extract a MIME type". A malformed one stays as it is."""
+        essence = charset = None
+        for value in _LIST_ITEM.findall(self.joined("content-type")):
+            if name := media_type(value):
+                found = _CHARSET.search(value)
+                essence, charset = name, found[1] if found else charset if name == essence else None
+        if essence is None:
+            return self.get("content-type")[:200]
+        return f"{essence}; charset={charset}" if charset else essence
+
+    @property
+    def file_name(self) -> str | None:
+        message = Message()
+        message["Content-Disposition"] = self.get("content-disposition")[:2000]
+        with suppress(ValueError, TypeError):
+            return message.get_filename()
+        return None
+
+    @property
+    def next_link(self) -> str | None:
+        """The target of `rel=next` in a Link header (RFC 8288), as it is written."""
+        for link in filter(None, map(_LINK.match, _LIST_ITEM.findall(self.joined("link")))):
+            if (found := _RELATIONS.search(link[2])) and "next" in (found[1] or found[2] or "").lower().split():
+                return _escaped(link[1])
+        return None
+
     @property
     def has_content(self) -> bool:
         return 200 <= self.status < 300 and not self.is_challenge
@@ -59,9 +99,14 @@ class Head:
         return any(value.fullmatch(self.get(name).lower()) for name, value in _CHALLENGES.items())
 
     @property
-    def is_encoded_twice(self) -> bool:
-        codings = re.findall(r"[^\s,]+", ",".join(self.fields.get("content-encoding", [])).lower())
-        return len([coding for coding in codings if coding != "identity"]) > 1
+    def compressions(self) -> list[str]:
+        """The content codings that name one. Servers also put charsets and the like there."""
+        codings = re.findall(r"[^\s,]+", self.joined("content-encoding").lower())
+        return [coding for coding in codings if _COMPRESSIONS.fullmatch(coding)]
+
+    @property
+    def has_declared_length(self) -> bool:
+        return "content-length" in self.fields or "chunked" in self.joined("transfer-encoding").lower()
 
     @property
     def is_partial(self) -> bool:
@@ -72,56 +117,53 @@ class Head:
 
     @property
     def location(self) -> str | None:
-        """Where a redirect leads. Bytes beyond ASCII are escaped as they came, whatever their charset."""
-        if self.status in _REDIRECTS and (target := self.get("location")):
-            return quote_from_bytes(target.encode("latin-1"), safe=punctuation + " \t")
-        return None
+        """Where a redirect leads."""
+        target = self.get("location")
+        return _escaped(target) if target and self.status in _REDIRECTS else None
+
+    def redirect_target(self, url: str) -> str | None:
+        """Where a browser would go on to from `url`, by Location or by a prompt Refresh."""
+        if self.has_content and (target := refresh_target(_escaped(self.get("refresh")))):
+            return None if web_url(target, url) == url else target
+        return self.location
 
     @property
     def retry_after(self) -> float | None:
-        value = self.get("retry-after")
-        return float(value) if _SECONDS.fullmatch(value) else self._seconds_until(value)
-
-    @property
-    def may_be_stored(self) -> bool:
-        return "no-store" not in self._directives()
-
-    @property
-    def lifetime(self) -> float | None:
-        """For how many seconds this answer may be given again (RFC 9111), or None if the server does not say."""
-        directives = self._directives()
-        if directives.keys() & {"no-store", "no-cache", "private"} or "*" in self.get("vary"):
-            return 0
-        if ages := [_seconds(age) for name in ("max-age", "s-maxage") for age in directives.get(name, [])]:
-            return max(0, min(ages) - _seconds(self.get("age")))
-        if "expires" in self.fields:
-            return self._seconds_until(self.get("expires")) or 0
-        return 0 if "no-cache" in self.get("pragma").lower() else None
-
-    def failure(self) -> FetchError:
-        """The error for a final answer without content. The phrase is the standard's, never the server's."""
-        reason = Reason.CHALLENGE if self.is_challenge else _REASONS.get(self.status, Reason.STATUS)
-        phrases = {status.value: f" {status.phrase}" for status in HTTPStatus}
-        return reason.error(status=self.status, phrase=phrases.get(self.status, ""))
-
-    def _directives(self) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = {}
-        for name, quoted, bare in _DIRECTIVE.findall(",".join(self.fields.get("cache-control", [])).lower()):
-            found.setdefault(name, []).append(quoted or bare)
-        return found
-
-    def _seconds_until(self, date: str) -> float | None:
         """By the server's own clock, where it gives one."""
-        then = _timestamp(date)
-        return None if then is None else max(0, then - (_timestamp(self.get("date")) or time.time()))
+        value = self.get("retry-after")
+        if (then := timestamp(value)) is None:
+            return seconds(value)
+        return max(0, then - (timestamp(self.get("date")) or time.time()))
+
+    def failure(self, reason: Reason | None = None) -> FetchError:
+        """The error for a final answer without content. The phrase is the standard's, never the server's."""
+        reason = reason or (Reason.CHALLENGE if self.is_challenge else _REASONS.get(self.status, Reason.STATUS))
+        phrases = {status.value: f" {status.phrase}" for status in HTTPStatus}
+        error = reason.error(status=self.status, phrase=phrases.get(self.status, ""))
+        error.retry_after = self.retry_after
+        return error
 
 
-def _seconds(text: str) -> int:
-    return int(text) if _SECONDS.fullmatch(text) else 0
+def web_url(reference: str | None, base: str) -> str | None:
+    """The whole http or https URL that a server's reference stands for, if it is one."""
+    with suppress(FetchError):
+        url = parse_url(reference, base) if reference else None
+        if url and url.protocol in ("http:", "https:") and not (url.username or url.password):
+            return url.href
+    return None
 
 
-def _timestamp(date: str) -> float | None:
+def seconds(text: str) -> int | None:
+    return int(text) if _SECONDS.fullmatch(text) else None
+
+
+def timestamp(date: str) -> float | None:
     with suppress(ValueError, OverflowError):
         moment = parsedate_to_datetime(date)
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     return None
+
+
+def _escaped(value: str) -> str:
+    """Bytes beyond ASCII are escaped as they came, whatever their charset."""
+    return quote_from_bytes(value.encode("latin-1"), safe=punctuation + " \t")

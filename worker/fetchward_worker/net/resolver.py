@@ -3,6 +3,7 @@
 import os
 import socket
 import threading
+import time
 from collections.abc import Sequence
 from ipaddress import ip_address
 
@@ -15,6 +16,22 @@ from fetchward_worker.deadline import Deadline
 _FLAGS = pycares.ARES_FLAG_NOSEARCH | pycares.ARES_FLAG_NOALIASES | pycares.ARES_FLAG_EDNS
 _NO_SORTING = 1 << 7  # ARES_AI_NOSORT. To sort answers, c-ares would connect() a socket to each, blocked or not.
 _NO_SUCH_NAME = {errno.ARES_ENOTFOUND, errno.ARES_ENODATA, errno.ARES_ENONAME, errno.ARES_EBADNAME}
+_TOGETHER, _IN_ALL = 3, 10  # Seconds. Left to itself, c-ares would wait for a silent server for over a minute.
+
+
+class _Lookup:
+    def __init__(self, channel: pycares.Channel, host: str, family: socket.AddressFamily) -> None:
+        self.ended = threading.Event()
+        self.addresses: list[Address] = []
+        self.failure: str | None = "no answer in time"
+        channel.getaddrinfo(
+            host.strip("[]"), None, family=family, type=socket.SOCK_STREAM, flags=_NO_SORTING, callback=self._receive
+        )
+
+    def _receive(self, result: pycares.AddrInfoResult | None, failure: int | None) -> None:
+        self.addresses = [ip_address(os.fsdecode(node.addr[0])) for node in result.nodes] if result else []
+        self.failure = None if failure is None or failure in _NO_SUCH_NAME else str(errno.strerror(failure))
+        self.ended.set()
 
 
 class Resolver:
@@ -33,22 +50,18 @@ class Resolver:
 
     def resolve(self, host: str, deadline: Deadline) -> list[Address]:
         """All of a host's addresses, unjudged. A name that does not exist has none."""
-        answered = threading.Event()
-        answers: list[Address] = []
-        failures: list[int] = []
-
-        def receive(result: pycares.AddrInfoResult | None, failure: int | None) -> None:
-            if result:
-                answers.extend(ip_address(os.fsdecode(node.addr[0])) for node in result.nodes)
-            elif failure is not None and failure not in _NO_SUCH_NAME:
-                failures.append(failure)
-            answered.set()
-
-        self._channel.getaddrinfo(host.strip("[]"), None, type=socket.SOCK_STREAM, flags=_NO_SORTING, callback=receive)
-        deadline.wait(answered)
-        if failures:
-            raise Reason.DNS.error({"host": host, "cause": errno.strerror(failures[0])}, host=host)
-        return answers
+        start, together = time.monotonic(), _Lookup(self._channel, host, socket.AF_UNSPEC)
+        if deadline.wait(together.ended, _TOGETHER) and together.addresses:
+            return together.addresses
+        # Asked for both families, c-ares waits for both, and reports SERVFAIL for one as the other's "no data".
+        singles = [_Lookup(self._channel, host, family) for family in (socket.AF_INET, socket.AF_INET6)]
+        for single in singles:
+            deadline.wait(single.ended, start + _IN_ALL - time.monotonic())
+            if addresses := together.addresses or single.addresses:
+                return addresses
+        if failure := singles[0].failure or singles[1].failure:
+            raise Reason.DNS.error({"host": host, "cause": failure}, host=host)
+        return []
 
     def close(self) -> None:
         self._channel.close()

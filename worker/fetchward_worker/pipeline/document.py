@@ -1,47 +1,36 @@
-"""A page's whole text, and the windows on it that callers get."""
+"""A page's whole text, and all that is known of it. It does not depend on what a call wants to see."""
 
-from dataclasses import dataclass
+import msgspec
 
-from fetchward.page import ExtractionMode, Page
+from fetchward_worker.conversion import Extraction
+from fetchward_worker.net.redirects import Hop
 
 
-@dataclass(frozen=True)
-class Provenance:
-    """All that is known of a text. The worker writes it, so a page cannot forge its header."""
+class Document(msgspec.Struct, frozen=True):
+    """All but `extraction` is the worker's own word, so a page cannot forge its header."""
 
-    url: str
-    redirects: tuple[str, ...]
+    extraction: Extraction
+    hops: tuple[Hop, ...]  # The last gave the text.
     status: int
     content_type: str
-    extraction: ExtractionMode
-    title: str | None
+    version: str
     total_chars: int
-    cut: bool  # By the byte cap.
+    next_page: str | None = None
+    fragment: str | None = None  # The last that a redirect gave.
+    rendered: bool = False
+    notes: tuple[str, ...] = ()
+    validators: dict[str, list[str]] = {}  # The headers that a conditional request needs.
+    offset: int = 0  # A cache may give only the part of the text that was asked for, which then starts here.
 
-    def page(self, start: int, content: str, cached: bool = False) -> Page:
-        """The page whose content stands at `start` in the text."""
-        end = start + len(content)
-        next_start = end if end < self.total_chars else None
-        return Page(
-            url=self.url,
-            truncated=self.cut or next_start is not None,
-            extraction=self.extraction,
-            content=content,
-            next_start=next_start,
-            total_chars=self.total_chars,
-            title=self.title,
-            status=self.status,
-            content_type=self.content_type,
-            redirects=self.redirects,
-            cached=cached,
-        )
+    @property
+    def url(self) -> str:
+        return self.hops[-1].url
 
+    @property
+    def lifetime(self) -> float | None:
+        """Seconds for which it may answer a new call, or None if it may not be stored. The strictest hop decides."""
+        lifetimes = [hop.lifetime for hop in self.hops if hop.lifetime is not None]
+        return min(lifetimes) if len(lifetimes) == len(self.hops) else None
 
-@dataclass(frozen=True)
-class Document:
-    provenance: Provenance
-    text: str
-    lifetime: float | None  # Seconds for which it may answer a new call. None if it may not be kept at all.
-
-    def window(self, start: int, size: int) -> Page:
-        return self.provenance.page(start, self.text[start : start + size])
+    def text(self, start: int = 0, end: int | None = None) -> str:
+        return self.extraction.text[start - self.offset : None if end is None else end - self.offset]

@@ -1,51 +1,47 @@
-"""How a document lies in the cache: under which key, and in chunks, so that a window costs only its own size."""
+"""The cache in Redis. A text lies there in chunks, so that a window costs only its own size."""
 
-import hashlib
-from pathlib import Path
+from collections.abc import Callable
 
 import msgspec
+from msgspec.structs import replace
 
-from fetchward import __version__
-from fetchward.options import Request
-from fetchward.page import Page
-from fetchward_policy import AdmittedUrl, Policy
-from fetchward_worker.pipeline.document import Document, Provenance
-from fetchward_worker.settings import Settings
+from fetchward_worker.pipeline.cache import Entry
+from fetchward_worker.pipeline.document import Document
 
 PREFIX = "fetchward:cache:"
 _CHUNK = 2**14  # Characters.
+_DOCUMENTS = msgspec.json.Decoder(Document)
+
+# From a key, a version and the first and last chunk (-1 for all): whether it is fresh, the document, and the chunks.
+Read = Callable[[str, str | None, int, int], list[bytes]]
 
 
-class Keys:
-    """Workers share entries only if their release and all their settings are the same."""
+class RedisCache:
+    """One job's view of the cache. What it writes goes to Redis with the job's result, in the same step."""
 
-    def __init__(self, settings: Settings) -> None:
-        roots = Path(settings.ca_file).read_bytes() if settings.ca_file else b""
-        self._salt = hashlib.sha256(msgspec.json.encode([__version__, settings, roots])).digest()
-        self._is_on = settings.cache_ttl > 0
+    def __init__(self, read: Read) -> None:
+        self._read = read
+        self.dropped: list[str] = []
+        self.stored: dict[str, object] | None = None
+        self.fields: list[bytes] = []
 
-    def of(self, request: Request, url: AdmittedUrl) -> str | None:
-        subject = f"{request.raw} {request.format} {url.href}".encode()
-        return hashlib.sha256(self._salt + subject).hexdigest() if self._is_on else None
+    def get(self, key: str, version: str | None, span: range | None) -> Entry | None:
+        first, last = (span.start // _CHUNK, (span.stop - 1) // _CHUNK) if span else (0, -1)
+        if not (found := self._read(key, version, first, last)):
+            return None
+        is_fresh, stored, *chunks = found
+        document = _DOCUMENTS.decode(stored)
+        extraction = replace(document.extraction, text=b"".join(chunks).decode())
+        return Entry(replace(document, extraction=extraction, offset=first * _CHUNK), bool(is_fresh))
 
+    def put(self, key: str, document: Document, fresh_for: float | None) -> None:
+        text, rest = document.text(), replace(document, extraction=replace(document.extraction, text=""))
+        self.dropped.append(key)
+        self.stored = {"key": key, "version": document.version, "fresh_for": False if fresh_for is None else fresh_for}
+        self.fields = [
+            msgspec.json.encode(rest),
+            *(text[at : at + _CHUNK].encode() for at in range(0, len(text), _CHUNK)),
+        ]
 
-def entry(document: Document) -> list[bytes]:
-    chunks = (document.text[start : start + _CHUNK].encode() for start in range(0, len(document.text), _CHUNK))
-    return [msgspec.json.encode(document.provenance), *chunks]
-
-
-def window_fields(start: int, size: int) -> list[str]:
-    return ["provenance", *map(str, range(start // _CHUNK, (start + size - 1) // _CHUNK + 1))]
-
-
-def window(fields: list[bytes | None], request: Request, size: int, policy: Policy) -> Page | None:
-    """The page in the values of `window_fields`, or None if the entry has gone. Every hop is admitted again."""
-    stored, *chunks = fields
-    if stored is None:
-        return None
-    provenance = msgspec.json.decode(stored, type=Provenance)
-    for hop in (*provenance.redirects, provenance.url):
-        policy.admit(hop, request.allow_hosts)
-    offset = request.start % _CHUNK
-    content = b"".join(filter(None, chunks)).decode()[offset : offset + size]
-    return provenance.page(request.start, content, cached=True)
+    def drop(self, key: str) -> None:
+        self.dropped.append(key)

@@ -8,7 +8,8 @@ from contextlib import suppress
 from redis import RedisError
 
 from fetchward_policy import FetchError, Policy
-from fetchward_worker.pool import cache, report
+from fetchward_worker.pipeline.cache import CacheRules
+from fetchward_worker.pool import report
 from fetchward_worker.pool.jobs import Job, Verdict, read_job
 from fetchward_worker.pool.ledger import Ledger
 
@@ -17,8 +18,8 @@ _TO_RUN = {Verdict.TURN, Verdict.CACHED, Verdict.RUN, Verdict.POISON}
 
 
 class Intake:
-    def __init__(self, ledger: Ledger, policy: Policy, keys: cache.Keys, concurrency: int) -> None:
-        self._ledger, self._policy, self._keys, self._concurrency = ledger, policy, keys, concurrency
+    def __init__(self, ledger: Ledger, policy: Policy, rules: CacheRules | None, concurrency: int) -> None:
+        self._ledger, self._policy, self._rules, self._concurrency = ledger, policy, rules, concurrency
         self.running: dict[str, Job] = {}
         self.draining, self._retired = threading.Event(), threading.Event()
         self._changed = threading.Condition()
@@ -70,7 +71,8 @@ class Intake:
                 self._ledger.discard(message)
                 report.log("discarded", bytes=len(message))
             else:
-                job.cache_key = None if isinstance(job.call, FetchError) else self._keys.of(*job.call)
+                if self._rules and not isinstance(job.call, FetchError):
+                    job.cache_keys = self._rules.keys(*job.call)
                 jobs.append(job)
         backlog = self._ledger.begin(jobs) if jobs else 0
         for job in jobs:

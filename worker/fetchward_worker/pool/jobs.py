@@ -16,6 +16,8 @@ from fetchward import wire
 from fetchward.options import Request
 from fetchward.page import Outcome, Page
 from fetchward_policy import AdmittedUrl, FetchError, Policy, Reason
+from fetchward_worker.pipeline.cache import Keys
+from fetchward_worker.pipeline.pipeline import policy_for
 
 _MAX_MESSAGE = 2**20
 
@@ -50,11 +52,16 @@ class Job:
     message: bytes
     is_native: bool  # From our own client, rather than a stock Celery producer.
     call: tuple[Request, AdmittedUrl] | FetchError
-    cache_key: str | None = None
+    cache_keys: Keys | None = None
     verdict: Verdict = Verdict.GONE
     turn: str | None = None  # The host at which it has a turn.
     cancelled: threading.Event = field(default_factory=threading.Event)
     taken_at: float = field(default_factory=time.monotonic)
+
+    @property
+    def key(self) -> str | None:
+        """Equal jobs have the same."""
+        return self.cache_keys.static if self.cache_keys else None
 
     @property
     def host(self) -> object:
@@ -87,7 +94,7 @@ def read_job(message: bytes, policy: Policy) -> Job | None:
     try:
         arguments = _arguments(envelope, len(message))
         request = Request.checked(arguments.pop("url", None), arguments)
-        call = request, policy.admit(request.url, request.allow_hosts)
+        call = request, policy_for(request, policy).admit(request.url)
     except FetchError as error:
         call = error
     return Job(envelope.headers.id, message, envelope.headers.fetchward is not None, call)

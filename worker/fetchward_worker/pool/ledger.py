@@ -13,7 +13,6 @@ from fetchward import wire
 from fetchward.page import Outcome
 from fetchward_policy import FetchError
 from fetchward_worker.errors import StartupError
-from fetchward_worker.pipeline.document import Document
 from fetchward_worker.pool import cache
 from fetchward_worker.pool.jobs import Job, Verdict
 from fetchward_worker.settings import Settings
@@ -93,22 +92,27 @@ class Ledger:
         job.turn = None if delay else host
         return delay
 
+    def count(self, host: str) -> None:
+        self._call("count", {"host": host})
+
     def leave(self, job: Job, pause: float) -> None:
         if job.turn:
             self._call("leave", {"id": job.id, "turn": job.turn, "pause": pause})
             job.turn = None
 
-    def cached(self, key: str, fields: list[str]) -> list[bytes | None]:
-        return list(self._redis.hmget(cache.PREFIX + key, fields))
+    def cached(self, key: str, version: str | None, first: int, last: int) -> list[bytes]:
+        return list(self._call("cached", {"key": key, "version": version or False, "first": first, "last": last}))
 
-    def finish(self, job: Job, outcome: Outcome, document: Document | None) -> bool:
+    def finish(self, job: Job, outcome: Outcome, written: cache.RedisCache) -> bool:
         """Stores the result and any document, and gives up all that the job holds. False if Redis has no room."""
-        facts = {"id": job.id, "is_native": job.is_native, "turn": job.turn or False, "key": job.cache_key or False}
-        entry = []
-        if document and job.cache_key:
-            facts |= {"replaces_entry": True, "lifetime": min(document.lifetime or 0, self._settings.cache_ttl)}
-            entry = [] if document.lifetime is None else cache.entry(document)
-        return bool(self._call("finish", facts, job.encode(outcome), *entry))
+        facts: dict[str, object] = {
+            "id": job.id,
+            "is_native": job.is_native,
+            "turn": job.turn or False,
+            "key": job.key or False,
+        }
+        facts |= {"dropped": written.dropped, "stored": written.stored or False}
+        return bool(self._call("finish", facts, job.encode(outcome), *written.fields))
 
     def tick(self, running: list[str], is_first: bool) -> Tick:
         """Renews the lease, and does the pool's chores."""
@@ -124,13 +128,16 @@ class Ledger:
         if isinstance(job.call, FetchError):
             return facts
         request, url = job.call
+        options = request.options
         return facts | {
             "host": url.host,
-            "key": job.cache_key or False,
-            "reads_cache": bool(job.cache_key) and not request.fresh,
-            "is_later_window": request.start > 0,
-            "is_late": request.deadline is not None and request.deadline <= time.time(),
-            "timeout": request.timeout or self._settings.timeout,
+            "key": job.key or False,
+            "keys": job.cache_keys or [],
+            "version": options["version"] or False,
+            "reads_cache": bool(job.key) and not options["fresh"],
+            "is_later_window": bool(options["start"]),
+            "is_late": options["deadline"] is not None and options["deadline"] <= time.time(),
+            "timeout": options["timeout"] or self._settings.timeout,
         }
 
     def _call(self, operation: str, subject: object, *more: bytes) -> Any:

@@ -15,7 +15,7 @@ from fetchward import wire
 from fetchward_policy import FetchError
 from fetchward_worker.errors import StartupError
 from fetchward_worker.pipeline.pipeline import Pipeline
-from fetchward_worker.pool import cache, mends, report
+from fetchward_worker.pool import mends, report
 from fetchward_worker.pool.app import celery_app
 from fetchward_worker.pool.intake import Intake
 from fetchward_worker.pool.ledger import Ledger
@@ -48,7 +48,7 @@ def serve(settings: Settings, redis_url: str, concurrency: int, metrics: tuple[s
     with closing(Pipeline(settings)) as pipeline:
         ledger = Ledger(redis_url, settings)
         ledger.check_login()
-        intake = Intake(ledger, pipeline.http.policy, cache.Keys(settings), concurrency)
+        intake = Intake(ledger, pipeline.policy, pipeline.cache_rules if settings.cache_ttl else None, concurrency)
         runner = Runner(pipeline, ledger, intake.draining)
 
         def fetch(task: Any) -> str:

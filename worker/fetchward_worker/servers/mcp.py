@@ -5,7 +5,6 @@ in any framework.
 """
 
 import asyncio
-import inspect
 import threading
 from collections.abc import AsyncIterator, Collection, Coroutine
 from concurrent.futures import ThreadPoolExecutor
@@ -17,58 +16,57 @@ from typing import Any, Unpack
 from mcp import MCPError, types
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
-from pydantic import TypeAdapter
 
 import fetchward
 import fetchward_worker
-from fetchward.options import Options
-from fetchward.tools import DESCRIPTION, ERROR_PREFIX, PARAMETERS, WebFetch, error_text, web_fetch_tool
-from fetchward_policy import Reason
+from fetchward import wire
+from fetchward.options import Options, json_schema
+from fetchward.page import Outcome
+from fetchward.tools import ARGUMENTS, DESCRIPTION, Fetches, Tool, error_text
+from fetchward_policy import FetchError
 
+_NAME = "web_fetch"
 _THREADS = 32
 
 
 async def serve(config: Path | None, redis_url: str | None, allow_hosts: Collection[str] | None) -> None:
     """Serves until standard input closes."""
     async with fetchward.AsyncClient(redis_url) if redis_url else _embedded(config) as client:
-        server = _server(web_fetch_tool(client, allow_hosts=allow_hosts))
+        server = _server(client, Tool(allow_hosts=allow_hosts))
         async with stdio_server() as (requests, replies):
             await server.run(requests, replies, server.create_initialization_options())
 
 
-def _server(tool: WebFetch[Coroutine[Any, Any, str]]) -> Server[Any]:
-    listing = types.ListToolsResult(tools=[_described(tool)])
+def _server(client: Fetches[Coroutine[Any, Any, fetchward.Page]], tool: Tool) -> Server[Any]:
+    described = types.Tool(
+        name=_NAME,
+        title="Fetch a web page",
+        description=DESCRIPTION,
+        input_schema=json_schema(ARGUMENTS),
+        annotations=types.ToolAnnotations(read_only_hint=True, open_world_hint=True),
+    )
 
     async def list_tools(_context: object, _params: object) -> types.ListToolsResult:
-        return listing
+        return types.ListToolsResult(tools=[described])
 
     async def call_tool(_context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
-        if params.name != tool.__name__:
-            raise MCPError(types.INVALID_PARAMS, f"The only tool is {tool.__name__}.")
-        arguments = params.arguments or {}
+        if params.name != _NAME:
+            raise MCPError(types.INVALID_PARAMS, f"The only tool is {_NAME}.")
         try:
-            inspect.signature(tool).bind(**arguments)
-        except TypeError:
-            problem = f"url is required, and the only arguments are {', '.join(PARAMETERS)}"
-            text = error_text(Reason.BAD_OPTION.error(problem=problem))
-        else:
-            text = await tool(**arguments)
-        content = types.TextContent(type="text", text=text)
-        return types.CallToolResult(content=[content], is_error=text.startswith(ERROR_PREFIX))
+            request = tool.request(params.arguments or {})
+            page = await client.fetch(**request.arguments())
+        except FetchError as error:
+            return _result(error_text(error), error)
+        return _result(tool.show(request, page), page)
 
     return Server("fetchward", version=fetchward.__version__, on_list_tools=list_tools, on_call_tool=call_tool)
 
 
-def _described(tool: WebFetch[Any]) -> types.Tool:
-    schema = TypeAdapter(tool).json_schema()  # type: ignore[arg-type]  # It takes a function too.
-    for name, text in PARAMETERS.items():
-        schema["properties"][name]["description"] = text
-    return types.Tool(
-        name=tool.__name__,
-        title="Fetch a web page",
-        description=DESCRIPTION,
-        input_schema=schema,
-        annotations=types.ToolAnnotations(read_only_hint=True, open_world_hint=True),
+def _result(text: str, outcome: Outcome) -> types.CallToolResult:
+    return types.CallToolResult(
+        content=[types.TextContent(type="text", text=text)],
+        structured_content=wire.outcome_fields(outcome),
+        is_error=isinstance(outcome, FetchError),
     )
 
 

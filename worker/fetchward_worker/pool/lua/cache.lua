@@ -1,4 +1,5 @@
--- The cache. An entry is a hash of `fresh` (a time), `provenance`, and the text in numbered chunks.
+-- The cache. The entry `<key>:<version>` is a hash of `document`, `chunks` (a count), and the numbered chunks.
+-- The entry `<key>` is a hash of the latest `version`, and `fresh` (a time).
 -- Redis must never evict, or it could drop a job, so the cache keeps its own account and drops its oldest entries.
 
 local CACHE_INDEX = 'fetchward:cache-index'  -- Sorted set: the entries by expiry.
@@ -41,24 +42,53 @@ local function cache_allowance(used, most)
 end
 
 local function is_cached(job)
-  local fresh_until = redis.call('HGET', CACHE .. job.key, 'fresh')
-  return fresh_until and (job.is_later_window or tonumber(fresh_until) > now)
+  for _, key in ipairs(job.keys) do
+    local version, fresh_until = unpack(redis.call('HMGET', CACHE .. key, 'version', 'fresh'))
+    local is_usable = job.version or (version and (job.is_later_window or tonumber(fresh_until) > now))
+    if is_usable and redis.call('EXISTS', CACHE .. key .. ':' .. (job.version or version)) == 1 then return true end
+  end
 end
 
--- ARGV[first] is the provenance, and the chunks follow.
-local function remember(job, first, used, most)
-  local size, allowance = ENTRY_OVERHEAD, cache_allowance(used, most)
-  for index = first, #ARGV do size = size + #ARGV[index] + 40 end
-  if size > allowance then return end
-  shrink_cache(allowance - size)
-  local entry = CACHE .. job.key
-  redis.call('HSET', entry, 'fresh', now + job.lifetime, 'provenance', ARGV[first])
-  for index = first + 1, #ARGV do redis.call('HSET', entry, index - first - 1, ARGV[index]) end
-  redis.call('EXPIRE', entry, me.cache_ttl)
-  redis.call('ZADD', CACHE_INDEX, now + me.cache_ttl, job.key)
-  redis.call('HSET', CACHE_SIZES, job.key, size)
-  redis.call('HINCRBY', CACHE_SIZES, 'total', size)
+local function keep(name)
+  redis.call('EXPIRE', CACHE .. name, me.cache_ttl)
+  redis.call('ZADD', CACHE_INDEX, now + me.cache_ttl, name)
   for _, key in ipairs({CACHE_INDEX, CACHE_SIZES}) do
     if redis.call('PTTL', key) < me.cache_ttl * 1000 then redis.call('EXPIRE', key, me.cache_ttl) end
   end
+end
+
+local function account(name, size)
+  redis.call('HSET', CACHE_SIZES, name, size)
+  redis.call('HINCRBY', CACHE_SIZES, 'total', size)
+  keep(name)
+end
+
+-- ARGV[first] is the document, and the chunks follow.
+local function remember(stored, first, used, most)
+  local name = stored.key .. ':' .. stored.version
+  forget(name)
+  local size, allowance = ENTRY_OVERHEAD, cache_allowance(used, most) - ENTRY_OVERHEAD
+  for index = first, #ARGV do size = size + #ARGV[index] + 40 end
+  if size > allowance then return end
+  shrink_cache(allowance - size)
+  redis.call('HSET', CACHE .. name, 'document', ARGV[first], 'chunks', #ARGV - first)
+  for index = first + 1, #ARGV do redis.call('HSET', CACHE .. name, index - first - 1, ARGV[index]) end
+  account(name, size)
+  if stored.fresh_for then
+    redis.call('HSET', CACHE .. stored.key, 'version', stored.version, 'fresh', now + stored.fresh_for)
+    account(stored.key, ENTRY_OVERHEAD)
+  end
+end
+
+function operations.cached(wanted)
+  local latest, fresh_until = unpack(redis.call('HMGET', CACHE .. wanted.key, 'version', 'fresh'))
+  local name = wanted.key .. ':' .. (wanted.version or latest or '')
+  local document, chunks = unpack(redis.call('HMGET', CACHE .. name, 'document', 'chunks'))
+  if not document then return {} end
+  keep(name)
+  local found = {not wanted.version and tonumber(fresh_until) > now and 1 or 0, document}
+  for index = wanted.first, wanted.last < 0 and chunks - 1 or math.min(wanted.last, chunks - 1) do
+    found[#found + 1] = redis.call('HGET', CACHE .. name, index)
+  end
+  return found
 end

@@ -109,8 +109,8 @@ end
 -- Clients are refused at `maxmemory`. Results may go beyond it, or a full Redis could never empty its queue.
 function operations.finish(job)
   local used, most = memory()
-  if job.replaces_entry then forget(job.key) end
-  if ARGV[5] then remember(job, 5, used, most) end
+  for _, key in ipairs(job.dropped) do forget(key) end
+  if job.stored then remember(job.stored, 5, used, most) end
   end_turn(job)
   if job.key then unlock(job, 'flight:' .. job.key) end
   unlock(job, 'suspect:' .. me.worker)

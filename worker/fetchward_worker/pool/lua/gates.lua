@@ -145,3 +145,7 @@ function operations.leave(job)
   end
   end_turn(job)
 end
+
+function operations.count(request)
+  update_host(request.host, 'tokens', bucket(request.host) - 1, 'at', now)
+end
