@@ -46,6 +46,7 @@ services:
     security_opt: [no-new-privileges:true] # It writes files, so it has Docker's own seccomp profile.
     environment:
       REDIS_CLIENT_PASSWORD: ${REDIS_CLIENT_PASSWORD:?run scripts/compose-up}
+      REDIS_PRODUCER_PASSWORD:
       REDIS_WORKER_PASSWORD: ${REDIS_WORKER_PASSWORD:?run scripts/compose-up}
       REDIS_FLOWER_PASSWORD: ${REDIS_FLOWER_PASSWORD:?run scripts/compose-up}
     volumes: [data:/data, socket:/run/redis]

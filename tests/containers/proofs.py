@@ -106,7 +106,7 @@ def test_secrets_are_private_and_ports_are_on_loopback(stack):
     secrets = stack.folder / ".env"
     assert secrets.stat().st_mode & 0o777 == 0o600
     passwords = dict(line.split("=") for line in secrets.read_text().split())
-    assert len(set(passwords.values())) == 4
+    assert len(set(passwords.values())) == 5
     worker = json.dumps(stack.inspect(stack.containers("worker")[0]))
     assert [name for name, password in passwords.items() if password in worker] == ["REDIS_WORKER_PASSWORD"]
     found = [stack.inspect(container)["NetworkSettings"]["Ports"] for container in stack.containers("--all")]

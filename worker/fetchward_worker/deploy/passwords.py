@@ -4,7 +4,7 @@ import os
 
 from fetchward_worker.errors import SettingsError
 
-REDIS_PASSWORDS = {user: f"REDIS_{user.upper()}_PASSWORD" for user in ("client", "worker", "flower")}
+REDIS_PASSWORDS = {user: f"REDIS_{user.upper()}_PASSWORD" for user in ("client", "producer", "worker", "flower")}
 FLOWER_PASSWORD = "FLOWER_PASSWORD"  # noqa: S105  # Like those above, it is the name of a variable.
 FLOWER_USER = "fetchward"
 _SHORTEST = 16  # Neither Redis nor Flower slows down guessing.
@@ -14,3 +14,8 @@ def password(variable: str, default: str = "") -> str:
     if len(value := os.environ.get(variable) or default) < _SHORTEST:
         raise SettingsError(f"set ${variable} to a random password of at least {_SHORTEST} characters")
     return value
+
+
+def redis_passwords() -> dict[str, str]:
+    """By user. Only stock Celery producers log in as `producer`, so with no password there is no such user."""
+    return {user: password(name) for user, name in REDIS_PASSWORDS.items() if user != "producer" or os.getenv(name)}
