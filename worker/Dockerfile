@@ -1,7 +1,8 @@
-# One image for the workers, Redis and Flower. The context is the repository's root.
+# One image for the workers, the HTTP service, Redis and Flower. The context is the repository's root.
 FROM debian:trixie-slim AS base
 RUN apt-get update \
  && apt-get install -y --no-install-recommends ca-certificates libseccomp2 nftables python3 redis-server tini \
+ && apt-get install -y --no-install-recommends chromium-headless-shell fonts-dejavu-core \
  && rm -rf /var/lib/apt/lists/*
 
 FROM base AS build
