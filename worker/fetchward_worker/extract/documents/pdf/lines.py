@@ -12,7 +12,7 @@ from fetchward_worker.extract.html.markdown.escaping import escape_inline, escap
 
 CONTINUED = -1  # The level of a heading's further lines.
 UNSPACED = re.compile(r"[\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef]")  # Chinese and Japanese.
-_WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*-?")
+_WORD = re.compile(r"[^\W\d_]++(?:-[^\W\d_]++)*+-?")
 _FIRST_HALF, _SECOND_HALF = re.compile(r"[^\W\d_]{1,40}(?=-$)"), re.compile(r"[^\W\d_]+")
 _SHORTEST_WORD = 3  # In a compound. Shorter ones are as often syllables: "in-", "be-", "-on".
 
