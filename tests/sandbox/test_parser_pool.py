@@ -6,6 +6,8 @@ import socket
 import struct
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -17,9 +19,10 @@ from fetchward_policy import HTML, FetchError, MediaFormat, Reason, format_of_ty
 from fetchward_worker.conversion import Source
 from fetchward_worker.deadline import Deadline
 from fetchward_worker.errors import StartupError
-from fetchward_worker.sandbox import launcher, parser_handle, protocol
+from fetchward_worker.sandbox import launcher, parser_handle, parser_pool, protocol
+from fetchward_worker.sandbox.cpus import usable_cpus
 from fetchward_worker.sandbox.parser_handle import ParserHandle
-from fetchward_worker.sandbox.parser_pool import ParserPool, usable_cpus
+from fetchward_worker.sandbox.parser_pool import ParserPool
 from fetchward_worker.settings import Settings
 from lab import article, eventually
 from rig import failure
@@ -79,7 +82,16 @@ def test_a_parser_has_one_descriptor_no_environment_and_bounded_memory(lender):
 
 @pytest.mark.parametrize(
     ("sabotage", "message"),
-    [("Filter.load = lambda _: None", "could open a file, open a socket, signal"), ("del Filter.load", "no confined")],
+    [
+        ("Filter.load = lambda _: None", "could open a file, open a socket, signal"),
+        ("del Filter.load", "no confined parser"),
+        ("import os; Filter.load = lambda _: os.close(-1)", "the kernel refused .* Bad file descriptor"),
+        (
+            "import ctypes; ctypes.CDLL = lambda name, load=ctypes.CDLL, **_: load(name and f'/{name}')",
+            "libseccomp.so.2.*Install libseccomp",
+        ),
+        ("import lost", "No module named 'lost'"),
+    ],
 )
 def test_a_failure_to_confine_is_noticed(monkeypatch, sabotage, message):
     start = launcher.START.replace("main()", f"from fetchward_worker.sandbox.seccomp import Filter; {sabotage}; main()")
@@ -140,7 +152,7 @@ def test_a_private_page_gets_a_parser_for_its_host_alone(new_fetcher, lab):
     fetcher, first, second = new_fetcher(), lab.site(), lab.site()
     for site in (first, second, first):
         fetcher.fetch(site.serve())
-    served = {parser.role.private_host: parser._pages for parser in fetcher._pipeline.parsers._idle}
+    served = {parser.role.private_host: parser._pages for parser in fetcher._runner.pipeline.parsers._idle}
     assert served == {None: 0, first.host: 2, second.host: 1}
 
 
@@ -186,7 +198,7 @@ def test_a_documents_failure_does_not_advise_html(lender, monkeypatch, reason):
 def test_idle_private_parsers_are_bounded(lender):
     for number in range(usable_cpus() + 5):
         convert(lender, f"{number}.test")
-    eventually(lambda: len(running(lender)) == usable_cpus() + 2)
+    eventually(lambda: len(running(lender)) == usable_cpus() + 3)
 
 
 def frame(head, body=b""):
@@ -223,10 +235,30 @@ def test_a_parsers_reply_is_distrusted(lender, monkeypatch, reply):
         answer(reply)
 
 
-def test_the_number_of_parsers_follows_the_containers_quota(tmp_path):
-    for quota, cpus in [("50000 100000", 1), ("max 100000", len(os.sched_getaffinity(0)))]:
-        (tmp_path / "cpu.max").write_text(quota)
-        assert usable_cpus(tmp_path) == cpus
+@pytest.mark.parametrize(("megabytes", "at_once", "other_megabytes"), [(0, 3, 0), (3, 2, 3), (8, 1, 3)])
+def test_one_host_keeps_the_cpus_busy_within_the_memory_and_leaves_room(
+    monkeypatch, megabytes, at_once, other_megabytes
+):
+    exchange, parsing, done = ParserHandle.exchange, [], threading.Event()
+
+    def slow_for_one_host(parser, task, body, *limits):
+        if "slow" in task.url:
+            parsing.append(parser)
+            done.wait()
+        return exchange(parser, task, b"<p>A line.", *limits)
+
+    monkeypatch.setattr(ParserHandle, "exchange", slow_for_one_host)
+    monkeypatch.setattr(parser_pool, "usable_cpus", lambda: 2)
+    with closing(ParserPool(Settings())) as lender, ThreadPoolExecutor(8) as threads:
+        source, body = Source(HTML, "text/html", "https://slow.test/"), bytes(megabytes * 2**20)
+        jobs = [threads.submit(lender.convert, source, body, Deadline(60)) for _ in range(8)]
+        try:
+            eventually(lambda: len(parsing) >= at_once)
+            assert convert(lender, body=bytes(other_megabytes * 2**20), seconds=15) == "A line."
+            assert len(parsing) == at_once
+        finally:
+            done.set()
+        assert all(job.result().text for job in jobs)
 
 
 def test_a_worker_is_confined_on_every_thread_and_takes_its_parsers_with_it(new_pool, site):

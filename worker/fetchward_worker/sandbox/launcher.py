@@ -1,6 +1,7 @@
 """Starts a fork server, and gives it its orders. This imports little, so that a command can call it first of all."""
 
 import atexit
+import io
 import os
 import socket
 import subprocess
@@ -19,8 +20,14 @@ class ForkServer:
         self._control, theirs = socket_pair(socket.SOCK_SEQPACKET)
         command, end = [sys.executable, "-I", "-S", "-c", START, *sys.path], theirs.fileno()
         environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-        with theirs:  # A group of its own keeps Ctrl-C from it.
-            self.process = subprocess.Popen(command, stdin=end, stdout=end, env=environment, process_group=0)
+        self._errors, errors = (
+            io.FileIO(*each) for each in zip(os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC), "rw", strict=True)
+        )
+        self._last_error = ""
+        with theirs, errors:  # A group of its own keeps Ctrl-C from it.
+            self.process = subprocess.Popen(
+                command, stdin=end, stdout=end, stderr=errors, env=environment, process_group=0
+            )
             for reader in readers:
                 self._control.send(f"load {reader}".encode())
 
@@ -32,8 +39,16 @@ class ForkServer:
         with suppress(OSError):  # If the fork server is gone, so is the parser.
             self._control.send(f"kill {name}".encode())
 
+    def failure(self) -> str:
+        """Why it, or a parser of its own, did not start. Neither has seen a page while it can write this."""
+        with suppress(OSError, ValueError):  # It has been closed.
+            if said := (self._errors.read(2**16) or b"").decode(errors="replace").strip():
+                self._last_error = said.splitlines()[-1]
+        return self._last_error or f"it said nothing, and the exit status of {sys.executable} is {self.process.poll()}"
+
     def close(self) -> None:
         self._control.close()
+        self._errors.close()
         self.process.kill()
         self.process.wait()
 

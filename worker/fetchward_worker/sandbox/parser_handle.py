@@ -3,7 +3,6 @@
 import select
 import socket
 from collections.abc import Callable
-from contextlib import suppress
 from typing import NamedTuple
 
 from fetchward_policy import HTML
@@ -63,7 +62,12 @@ class ParserHandle:
     def _pump(self, move: Callable[[memoryview], int], rest: memoryview, deadline: Deadline) -> None:
         while rest:
             self.socket.settimeout(deadline.poll_interval())
-            with suppress(TimeoutError):
-                if not (moved := move(rest)):
-                    raise ConnectionResetError
-                rest = rest[moved:]
+            try:
+                moved = move(rest)
+            except TimeoutError:
+                if self.fork_server.process.poll() is None:
+                    continue
+                moved = 0  # gVisor keeps a socket open that was on its way to a process that died.
+            if not moved:
+                raise ConnectionResetError
+            rest = rest[moved:]

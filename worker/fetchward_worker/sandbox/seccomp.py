@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
 
 _HERE = Path(__file__).resolve().parent
@@ -18,7 +19,9 @@ class Filter:
         described = json.loads((_PROFILES / f"{profile}.json").read_bytes())
         self._filter = seccomp.SyscallFilter(seccomp.ERRNO(described["defaultErrnoRet"]))
         self._filter.set_attr(seccomp.Attr.CTL_TSYNC, 1)
-        self._filter.set_attr(seccomp.Attr.ACT_BADARCH, seccomp.KILL_PROCESS)
+        # Where the kernel cannot kill the whole process, as under gVisor, libseccomp's default kills the thread.
+        with suppress(OSError):
+            self._filter.set_attr(seccomp.Attr.ACT_BADARCH, seccomp.KILL_PROCESS)
         for rule in described["syscalls"]:
             action = seccomp.ALLOW if rule["action"] == "SCMP_ACT_ALLOW" else seccomp.ERRNO(rule["errnoRet"])
             tests = [

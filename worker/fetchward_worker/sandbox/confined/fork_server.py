@@ -12,6 +12,7 @@ import signal
 import socket
 import sys
 from functools import cache
+from importlib import import_module
 from typing import NoReturn
 
 from fetchward_worker.extract import preload
@@ -28,9 +29,10 @@ def main() -> NoReturn:
     # pyseccomp would run ldconfig to find its library, which is slow, and which a worker's profile does not allow.
     ctypes.util.find_library = {"seccomp": "libseccomp.so.2"}.get  # type: ignore[assignment]
     try:
-        confinement = Filter("parser")
+        import_module("pyseccomp")
     except (OSError, RuntimeError) as error:
-        sys.exit(f"fetchward cannot confine its parsers: {error}. Install libseccomp (libseccomp2 on Debian).")
+        sys.exit(f"{error}. Install libseccomp (libseccomp2 on Debian)")
+    confinement = Filter("parser")
     gc.set_threshold(50_000)  # A page makes many objects, and frees them without the collector.
     getattr(_libc, "mallopt", lambda *_: None)(_M_TOP_PAD, 2**23)  # Or each page would fault its heap in anew.
     control, fork_server = socket.socket(fileno=0), os.getpid()
@@ -61,7 +63,8 @@ def _load(reader: str) -> None:
 def _become_parser(descriptor: int, fork_server: int, confinement: Filter, memory: int) -> NoReturn:
     try:
         if _libc.prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL)) == 0 and os.getppid() == fork_server:
-            os.closerange(0, descriptor)  # Standard error too, or a page could write to the log.
+            os.closerange(0, 2)  # Standard error stays until the parser is confined, to say why if it cannot be.
+            os.closerange(3, descriptor)
             os.closerange(descriptor + 1, descriptor + 1024)
             for limit, most in [(resource.RLIMIT_AS, memory), (resource.RLIMIT_CORE, 0)]:
                 hard = resource.getrlimit(limit)[1]

@@ -27,7 +27,12 @@ _FORBIDDEN: dict[str, Callable[[], object]] = {
 def serve(descriptor: int, confinement: Filter) -> None:
     """Confines this process, and only then reads. Returns when the worker hangs up."""
     with open(descriptor, "rb") as incoming, open(descriptor, "wb", closefd=False) as outgoing:
-        confinement.load()
+        try:
+            confinement.load()
+        except OSError as error:
+            os.write(2, f"the kernel refused its seccomp filter: {error}\n".encode())
+            raise
+        os.close(2)  # Or a page could write to the log.
         outgoing.write(protocol.READY)
         outgoing.flush()
         while incoming.peek(1):
