@@ -86,13 +86,14 @@ class Seen:
     headers: Message
     time: float
     connection: int  # The client's port.
+    is_secure: bool
 
 
 class Site:
     def __init__(self, lab, host, addresses):
         self.lab, self.host, self.addresses = lab, host, addresses
         self.routes, self.requests, self.lookups = {}, [], 0
-        self.busy, self.most_busy = [], 0
+        self.busy, self.most_busy, self.dns_fault = [], 0, None
 
     def url(self, path="/"):
         return f"https://{self.host}:{self.lab.port}".removesuffix(":443") + path
@@ -135,7 +136,9 @@ class Exchange(BaseHTTPRequestHandler):
 
     def do_GET(self):
         site = self.server.lab.sites[self.headers["Host"].partition(":")[0].removesuffix(".")]
-        site.requests.append(Seen(self.path, self.headers, time.monotonic(), self.client_address[1]))
+        site.requests.append(
+            Seen(self.path, self.headers, time.monotonic(), self.client_address[1], bool(self.server.tls))
+        )
         route = site.routes.get(self.path.partition("?")[0]) or site.routes.get("*")
         route(self) if route else self.reply("Nothing here", status=404)
 
@@ -231,8 +234,10 @@ class Lab:
                 reply.header.rcode = dnslib.RCODE.NXDOMAIN
             else:
                 site.lookups += is_v4
-                if site.addresses is None:
+                if site.addresses is None or (site.dns_fault == "silent AAAA" and not is_v4):
                     continue
+                if site.dns_fault == "SERVFAIL A" and is_v4:
+                    reply.header.rcode = dnslib.RCODE.SERVFAIL
                 for address in site.addresses() if callable(site.addresses) else site.addresses:
                     if is_v4 != (":" in address):
                         record = (dnslib.A if is_v4 else dnslib.AAAA)(tuple(ip_address(address).packed))

@@ -110,3 +110,21 @@ def test_status_fails_without_a_worker(new_pool, site):
     assert (done.returncode, json.loads(done.stdout)) == (1, {"workers": 0, "queued": 1, "running": 0})
     pool.start_worker()
     assert command("status", "--local", "--redis", pool.url).returncode == 0
+
+
+def test_explain_prints_the_entry_that_opens_a_host(lab, tmp_path):
+    site = lab.site("127.0.0.1", "::1", host="dev.lab.test")
+    site.serve()
+    config = lab.config(allowed_ports=[443])
+    said = command("explain", site.plain_url(), "--config", config).stdout
+    entry = said[said.index("[[allow_exact]]") : said.index("refused as")]
+    assert '"::1"' in entry
+    config.write_text(f"{config.read_text()}\n{entry}")
+    assert command("get", site.plain_url(), "--config", config).returncode == 0
+
+
+def test_verbose_shows_why_a_certificate_is_not_trusted(lab, site):
+    config = lab.config(ca_file=None)
+    quiet, verbose = (command("get", site.serve(), "--config", config, *flag).stderr for flag in ([], ["--verbose"]))
+    assert ("issuer" in quiet, "issuer" in verbose, "intermediate" in verbose) == (False, True, True)
+    assert command("get", site.url(), "--config", config, env={"SSL_CERT_FILE": str(lab.ca_file)}).returncode == 0

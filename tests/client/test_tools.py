@@ -3,6 +3,7 @@ import inspect
 import json
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from threading import Barrier
 
 import pytest
@@ -284,3 +285,38 @@ def test_guards_hold_while_tasks_overlap():
     tool = web_fetch_tool(web, known_urls=[HOME], max_uses=5)
     assert asyncio.run(run())[1].startswith(NOT_SEEN)  # No result had shown it yet.
     assert len(web.calls) == 4
+
+
+def test_urls_can_be_allowed_later():
+    function = web_fetch_tool(Web(), known_urls=[])
+    function.allow([HOME])
+    assert function(HOME).startswith("url: ")
+
+
+def test_only_a_fragment_that_was_seen_stays_in_the_url():
+    web = Web("See [the guide](/app#/guide) for more.")
+    tool = web_fetch_tool(web, known_urls=[HOME])
+    for url in (HOME, "https://a.test/app#/guide", "https://a.test/app#secret"):
+        tool(url)
+    assert [(url, options.get("anchor")) for url, options in web.calls[1:]] == [
+        ("https://a.test/app#/guide", None),
+        ("https://a.test/app", "secret"),
+    ]
+
+
+def test_a_makers_choices_reach_the_client_and_a_whole_float_is_an_integer():
+    web_fetch_tool(web := Web(), links=False, max_chars=500)(HOME, start=0.0, query=" ")
+    assert web.calls == [(HOME, {"start": 0, "links": False, "ceiling": 500, "include_queue": True})]
+
+
+def test_a_window_that_starts_where_the_last_ended_teaches_its_first_word():
+    class Lines(Web):
+        def fetch(self, url, **options):
+            return replace(super().fetch(url, **options), version="v1")
+
+    tool = web_fetch_tool(Lines("a b\nhttps://b.test/x?to=https://c.test/ "), known_urls=[HOME])
+    tool(HOME, start=24)
+    assert tool("https://c.test/").startswith(NOT_SEEN)
+    tool(HOME, max_chars=4)
+    tool(HOME, start=4)
+    assert tool("https://b.test/x?to=https://c.test/").startswith("url: ")

@@ -39,3 +39,46 @@ def test_any_headers_give_usable_values(fields):
     assert (freshness.lifetime(parsed, 60) or 0) >= 0
     assert (parsed.retry_after or 0) >= 0
     assert (parsed.location or "").isascii()
+
+
+@pytest.mark.parametrize(
+    ("values", "content_type"),
+    [
+        (["text/html, text/html"], "text/html"),
+        (["text/plain;charset=gbk, text/html"], "text/html"),
+        (["text/html;charset=gbk;a=b", "text/html;x=y"], "text/html; charset=gbk"),
+        (["text/html;charset=gbk", "x/x", "text/html;x=y"], "text/html"),
+        (["text/html", "cannot-parse", "*/*", ""], "text/html"),
+        (['text/plain; x="a, text/html"; Charset="KOI8-R"'], "text/plain; charset=KOI8-R"),
+    ],
+)
+def test_the_content_type_is_taken_as_browsers_take_it(values, content_type):
+    assert head(*(f"Content-Type: {value}" for value in values)).content_type == content_type
+
+
+PIECES = [
+    "<",
+    ">",
+    '"',
+    ";",
+    ",",
+    "\\",
+    "=",
+    "*",
+    "'",
+    "%ff",
+    "\xff",
+    "rel=next",
+    "filename",
+    "filename*0",
+    "utf-16",
+    "a/b",
+    "0",
+]
+
+
+@given(st.lists(st.sampled_from(PIECES)).map("".join))
+def test_no_value_breaks_the_headers_that_are_parsed(value):
+    parsed = head(*(f"{name}: {value}" for name in ("Content-Type", "Content-Disposition", "Link", "Refresh")))
+    found = parsed.content_type, parsed.file_name, parsed.next_link, parsed.redirect_target("https://a.test/")
+    assert all(isinstance(each, str | None) for each in found)

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from fetchward_policy import Exemption, FetchError, Policy, is_host_allowed
+from fetchward_policy import Exemption, FetchError, Policy, intersect_allowlists, is_host_allowed
 from rig import failure
 
 INSIDE, OUTSIDE = ip_address("10.1.2.3"), ip_address("8.8.8.8")
@@ -119,3 +119,29 @@ def test_libcurl_reads_the_host_and_port_that_were_checked(text):
     seen = pycurl.CurlUrl(url.href)
     port = int(seen.port or {"http": 80, "https": 443}[seen.scheme])
     assert (seen.scheme, seen.host.removesuffix("."), port, seen.user) == (url.scheme, url.host, url.port, None)
+
+
+@pytest.mark.parametrize("url", ["http://localhost:3000/", "localhost:5173", "https://127.0.0.1/", "http://[::1]:8000"])
+def test_a_local_url_is_sent_to_the_operator_at_once(url):
+    with pytest.raises(FetchError, match="Only the operator") as caught:
+        Policy().admit(url)
+    assert "https" not in str(caught.value)
+
+
+def test_a_call_can_close_a_private_host():
+    url = POLICY.admit("http://wiki.test:8080/")
+    assert POLICY.narrowed(None, None, ["wiki.test"]).permit(url, [INSIDE]).private
+    for hosts in ([], ["test"]):
+        with failure("host_not_fetchable"):
+            POLICY.narrowed(None, None, hosts).permit(url, [INSIDE])
+
+
+HOSTS = st.sampled_from(["test", "a.test", "b.test", "x.a.test", "y.x.a.test"])
+
+
+@given(st.lists(HOSTS, min_size=1), st.lists(HOSTS, min_size=1), HOSTS)
+def test_an_intersection_allows_what_both_lists_allow(first, second, host):
+    both = intersect_allowlists(first, second)
+    assert (bool(both) and is_host_allowed(host, both)) == (
+        is_host_allowed(host, first) and is_host_allowed(host, second)
+    )

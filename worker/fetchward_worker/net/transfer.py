@@ -13,7 +13,7 @@ from typing import Any
 
 import pycurl
 
-from fetchward_policy import Address, AdmittedUrl, Permit, Reason
+from fetchward_policy import Address, AdmittedUrl, Permit, Reason, media_type
 from fetchward_worker.deadline import Deadline
 from fetchward_worker.net.connections import Handle, Pin
 from fetchward_worker.net.headers import Head
@@ -137,7 +137,7 @@ class Transfer:
 
     def _check_text(self, limits: ResponseLimits) -> None:
         if limits.must_be_text and not is_text(self._body):
-            raise Reason.BINARY.error()
+            raise Reason.TYPE.error(type=self._head and media_type(self._head.content_type))
 
     def _perform(self, handle: Handle) -> tuple[int, str] | None:
         # Each callback, with the answer that stops libcurl.
