@@ -76,3 +76,11 @@ def test_idle_connections_keep_to_a_share_of_the_descriptors(new_fetcher, lab, m
     for fetcher in (new_fetcher(), new_fetcher()):
         list(fetcher.fetch_many([lab.site().serve(body="a", status=404) for _ in range(10)]))
     assert sockets_to_the_lab() - before <= 4
+
+
+def test_a_closed_private_host_does_not_show_that_it_is_paused(new_fetcher, site):
+    fetcher = new_fetcher(retries=0)
+    with failure("http_status"):
+        fetcher.fetch(site.serve(status=429, headers={"Retry-After": "60"}))
+    with failure("host_not_fetchable"):
+        fetcher.fetch(site.url(), private_hosts=[])

@@ -138,6 +138,9 @@ class Options(TypedDict, total=False):
         str | None, Option(VIEW, _text(MAX_URL), "A fragment to open at, which no script gets to see.", None, TOOL)
     ]
     include_queue: Annotated[bool, Option(FETCH, _FLAG, "The timeout covers time in the queue too.", False, TOOL)]
+    partition: Annotated[
+        str | None, Option(CONVERT, _text(64), "Shares the cache only with calls that give the same name.", None, TOOL)
+    ]
 
 
 OPTIONS: dict[str, Option] = {

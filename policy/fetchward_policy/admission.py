@@ -130,6 +130,10 @@ class Policy:
         """Whether this call may use the host's `allow_exact` entries."""
         return self.private_hosts is None or host in self.private_hosts
 
+    def closes(self, host: str) -> bool:
+        """Whether the host has `allow_exact` entries that this call may not use."""
+        return not self.opens(host) and any(entry.host == host for entry in self.allow_exact)
+
     def refusal(self, url: AdmittedUrl, address: Address) -> str | None:
         """Why a URL may not be fetched from an address, for an operator's eyes. None if it may."""
         secure_enough = url.scheme == "https" or self.allow_http

@@ -197,7 +197,7 @@ class Reason(Enum):
     TOO_MANY_USES = ErrorCode.TOO_MANY_USES, "All {limit} allowed fetches are used up. Answer with what you have."
 
     TIMEOUT = ErrorCode.TIMEOUT, "The fetch ran out of time. Try a larger timeout, or another source.", True
-    LATE = ErrorCode.TIMEOUT, "The deadline passed before the page arrived. Try again with a later one.", True
+    LATE = ErrorCode.TIMEOUT, "Time ran out, in the queue or in the fetch. Allow more, or try again later.", True
     CANCELLED = ErrorCode.CANCELLED, "The fetch was cancelled. Start it again if you still need the page."
     OVERLOADED = ErrorCode.OVERLOADED, f"The fetch service has too much work. {_LATER}", True
     NO_REDIS = ErrorCode.UNAVAILABLE, f"The fetch service's queue (Redis) cannot be reached. {_LATER}", True

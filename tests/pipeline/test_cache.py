@@ -27,6 +27,7 @@ OTHER_VALUES = {
     "start": 9,
     "query": "pass",
     "anchor": "a",
+    "partition": "a",
     "version": None,
     "timeout": 9,
     "deadline": 2**40,

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 
 # The extra that brings each optional module. Any other belongs to `worker`.
 _EXTRAS = {"mcp": "mcp", "flower": "flower", "pypdfium2": "pdf", "anydoc": "office"}
-_EXTRAS |= {"starlette": "serve", "uvicorn": "serve", "httptools": "serve"}
+_EXTRAS |= {"starlette": "serve", "uvicorn": "serve"}
 
 
 def extra_for(module: str) -> str:

@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections import Counter
 from collections.abc import Generator, Iterable
 from contextlib import closing, suppress
@@ -96,6 +97,9 @@ class EmbeddedRunner:
             if self._closed:
                 raise Reason.CANCELLED.error()
             self._running[cancelled] += 1
+        if request.options["include_queue"] and request.is_bulk:  # No other job's wait is left out of its timeout.
+            latest = time.time() + (request.options["timeout"] or self.pipeline.settings.timeout)
+            request = request.changed(deadline=min(latest, request.options["deadline"] or latest))
         limiter = MemoryHostLimiter(self._hosts)
         try:
             with self.pipeline.deadline(request, cancelled) as deadline:

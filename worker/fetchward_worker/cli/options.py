@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TypeVar, get_args
+from typing import TypeVar
 
 import click
 
-from fetchward.options import OPTIONS, TOOL, Format, Option, Options, Request
+from fetchward.options import OPTIONS, TOOL, Option, Options, Request
 from fetchward_policy import FetchError
 
 Command = TypeVar("Command", bound=Callable[..., object])
@@ -87,12 +87,6 @@ def checked(options: Mapping[str, object]) -> Options:
         return Request.checked("", options).options
     except FetchError as error:
         raise click.UsageError(str(error)) from None
-
-
-raw_option = click.option("--raw", is_flag=True, help=OPTIONS["raw"].help)
-format_option = click.option(
-    "--format", type=click.Choice(get_args(Format)), default="markdown", help=OPTIONS["format"].help
-)
 
 
 def required(redis_url: str | None) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from fetchward_policy import AdmittedUrl, FetchError, Policy, Reason, fragment_of
+from fetchward_policy import AdmittedUrl, FetchError, Permit, Policy, Reason, fragment_of
 from fetchward_worker.deadline import Deadline
 from fetchward_worker.net import freshness
 from fetchward_worker.net.host_limiter import HostLimiter
@@ -131,14 +131,18 @@ class RedirectChain:
                 return response
 
     def _request(self, url: AdmittedUrl) -> Response:
+        if self.policy.closes(url.host):  # A wait for its limits would show that others use it.
+            self._permit(url)
         with self.deadline.phase("host"):
             self.limiter.acquire(url.host, self.deadline, self.is_resumable)
-        with self.deadline.phase("dns"):
-            answers = self.http.resolver.answers(url, self.deadline)
-        permit = self.policy.permit(url, answers)
+        permit = self._permit(url)
         request = HttpRequest([f"Accept: {self.accept}", *self.conditions.get(url.href, ())], self.choose)
         with self.deadline.phase("transfer"):
             return self.http.transport.send(permit, request, self.deadline)
+
+    def _permit(self, url: AdmittedUrl) -> Permit:
+        with self.deadline.phase("dns"):
+            return self.policy.permit(url, self.http.resolver.answers(url, self.deadline))
 
     def _back_off(self, asked: float | None) -> bool:
         """Waits for the next try, if there is to be one."""
