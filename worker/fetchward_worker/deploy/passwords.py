@@ -4,8 +4,12 @@ import os
 
 from fetchward_worker.errors import SettingsError
 
-REDIS_PASSWORDS = {user: f"REDIS_{user.upper()}_PASSWORD" for user in ("client", "producer", "worker", "flower")}
-FLOWER_PASSWORD = "FLOWER_PASSWORD"  # noqa: S105  # Like those above, it is the name of a variable.
+# These are the names of variables.
+REDIS_PASSWORDS = {user: f"REDIS_{user.upper()}_PASSWORD" for user in ("client", "worker", "flower")}
+PRODUCER_PASSWORD = "REDIS_PRODUCER_PASSWORD"  # noqa: S105
+FLOWER_PASSWORD = "FLOWER_PASSWORD"  # noqa: S105
+SERVE_KEY = "SERVE_KEY"
+
 FLOWER_USER = "fetchward"
 _SHORTEST = 16  # Neither Redis nor Flower slows down guessing.
 
@@ -18,4 +22,5 @@ def password(variable: str, default: str = "") -> str:
 
 def redis_passwords() -> dict[str, str]:
     """By user. Only stock Celery producers log in as `producer`, so with no password there is no such user."""
-    return {user: password(name) for user, name in REDIS_PASSWORDS.items() if user != "producer" or os.getenv(name)}
+    optional = {"producer": PRODUCER_PASSWORD} if os.environ.get(PRODUCER_PASSWORD) else {}
+    return {user: password(variable) for user, variable in (REDIS_PASSWORDS | optional).items()}
