@@ -18,6 +18,7 @@ _MONOSPACED = re.compile(rb"(?i)mono(?!type)|courier|consol|menlo|monaco|typewr|
 _BOLD = re.compile(rb"(?i)bold|black|heavy|demi|-medi(?!um)|(?:cm|sf)(?:ss)?bx?\d")
 _LAST_DIGITS = re.compile(r"([-−]?[0-9][0-9,–-]*(?<=[0-9]))\W*$")
 _RAISED = 0.25  # In line heights.
+_MAX_RAISED = 8  # Characters.
 _WIDE_GAP = 0.75  # In line heights. The padding between two cells is about one, and a space a quarter.
 
 
@@ -31,12 +32,19 @@ class Box:
     bottom: float
 
     def take_in(self, other: "Box") -> None:
-        self.left, self.right = min(self.left, other.left), max(self.right, other.right)
-        self.top, self.bottom = min(self.top, other.top), max(self.bottom, other.bottom)
+        if other.left < self.left:  # This runs twice for each word, and `min` and `max` are slow.
+            self.left = other.left
+        if other.right > self.right:
+            self.right = other.right
+        if other.top < self.top:
+            self.top = other.top
+        if other.bottom > self.bottom:
+            self.bottom = other.bottom
 
     def is_level_with(self, other: "Box") -> bool:
-        shared = min(self.bottom, other.bottom) - max(self.top, other.top)
-        return 2 * shared > min(self.bottom - self.top, other.bottom - other.top)
+        """Whether the middle of either is within the other's height."""
+        ours, theirs = (self.top + self.bottom) / 2, (other.top + other.bottom) / 2
+        return self.top <= theirs <= self.bottom or other.top <= ours <= other.bottom
 
     def touches(self, other: "Box") -> bool:
         return (
@@ -106,7 +114,7 @@ class TextLayer:
             if not box.touches(self._page):
                 continue
             gap = max(box.left - whole.right, whole.left - box.right)  # Either way, for Arabic and Hebrew.
-            height = max(box.bottom - box.top, last.bottom - last.top)
+            height = max(box.bottom - box.top, whole.bottom - whole.top)
             if words and gap < _WIDE_GAP * height and box.is_level_with(last):
                 whole.take_in(box)
                 words.append(word)
@@ -134,19 +142,15 @@ class TextLayer:
 
     def _written(self, word: re.Match[str]) -> str:
         """A raised number gets a caret, or ten squared would read as 102, and a footnote's mark as a digit."""
-        if not (digits := _LAST_DIGITS.search(self._text, max(word.start() + 1, word.end() - 8), word.end())):
+        tail = max(word.start() + 1, word.end() - _MAX_RAISED)
+        if word[0].isalpha() or not (digits := _LAST_DIGITS.search(self._text, tail, word.end())):
             return word[0]
         base, start = self._character_box(word.start()), digits.end(1)
-        height = base.bottom - base.top
-        while (
-            start > digits.start() and _RAISED * height < base.bottom - self._character_box(start - 1).bottom < height
-        ):
+        while start > digits.start() and _is_raised(self._character_box(start - 1), base):
             start -= 1
-        return (
-            word[0]
-            if start == digits.end(1)
-            else f"{self._text[word.start() : start]}^{self._text[start : word.end()]}"
-        )
+        if start == digits.end(1):
+            return word[0]
+        return f"{self._text[word.start() : start]}^{self._text[start : word.end()]}"
 
     def _span(self, words: list[re.Match[str]], box: Box) -> Iterator[Span]:
         if text := _cleaned(" ".join(map(self._written, words))):
@@ -165,6 +169,11 @@ class TextLayer:
         raw.FPDFText_GetMatrix(self._handle, index, self._matrix)
         size: float = abs(raw.FPDFText_GetFontSize(self._handle, index)) * math.hypot(self._matrix.c, self._matrix.d)
         return round(size, 1) if 1 < size < 1000 else 1
+
+
+def _is_raised(character: Box, base: Box) -> bool:
+    height = base.bottom - base.top
+    return _RAISED * height < base.bottom - character.bottom < height
 
 
 def _cleaned(text: str) -> str:
