@@ -8,6 +8,8 @@ from socketserver import TCPServer
 
 from fetchward.options import Request
 from fetchward_policy import ErrorCode, FetchError
+from fetchward_worker.browser.process import find_program
+from fetchward_worker.browser.renderer import Renderer
 from fetchward_worker.errors import StartupError
 from fetchward_worker.fetcher import EmbeddedRunner
 from fetchward_worker.settings import AllowExact, Settings
@@ -27,6 +29,7 @@ def run_checks() -> dict[str, str | None]:
             allow_exact=(AllowExact(_ADDRESS, _ADDRESS),),
             connect_timeout=3,
             retries=0,
+            javascript=False,
         )
         with closing(EmbeddedRunner(settings)) as runner:
             return {
@@ -34,6 +37,18 @@ def run_checks() -> dict[str, str | None]:
                 "an internal address is refused": _check_refusal(runner, f"http://localhost:{port}/", visits),
                 "seccomp stops the parser from opening a file or a socket": _check_confinement(runner),
             }
+
+
+def check_browser(settings: Settings) -> tuple[str, str]:
+    """A verdict and a line. Having no browser is a fault only if the settings call for one."""
+    if settings.javascript is False:
+        return "off", "no page's scripts are run, since `javascript` is false"
+    try:
+        Renderer(settings).prove()
+    except StartupError as error:
+        is_optional = not settings.javascript and find_program(settings.browser) is None
+        return "off" if is_optional else "FAILED", f"no page's scripts can be run: {error}"
+    return "ok", "a browser runs a script, and cannot open a file, a socket or a process"
 
 
 def _check_fetch(runner: EmbeddedRunner, url: str) -> str | None:

@@ -1,6 +1,8 @@
 """One request, from its URL to its page. Embedded use and the pool both run this.
 
 request ─► fetch ─► Response ─► convert ─► Document ─► view ─► Page
+             ▲                   │
+             └───── browser ◄────┘ if the page needs its scripts
 """
 
 import threading
@@ -24,6 +26,7 @@ from fetchward_worker.net.transfer import Response
 from fetchward_worker.pipeline import formats
 from fetchward_worker.pipeline.cache import Cache, CacheRules
 from fetchward_worker.pipeline.document import Document
+from fetchward_worker.pipeline.rendering import RenderingStep, after_scripts
 from fetchward_worker.pipeline.view import View
 from fetchward_worker.sandbox import protocol
 from fetchward_worker.sandbox.parser_pool import ParserPool
@@ -52,6 +55,7 @@ class Pipeline:
         self.settings, self.policy = settings, settings.policy()
         self.parsers = ParserPool(settings)  # First, so that they start up while the network is busy.
         try:
+            self._rendering = RenderingStep(settings, self.parsers)
             self.http = HttpContext(settings)
         except BaseException:
             self.parsers.close()
@@ -76,10 +80,11 @@ class Pipeline:
 
     def _load(self, request: Request, policy: Policy, job: JobContext, stale: Document | None) -> Document:
         """Fetches and converts, and again for each page that only sends a browser on."""
-        wants_markdown = request.options["format"] == "markdown" and not request.options["raw"]
+        options = request.options
+        wants_markdown = options["format"] == "markdown" and not options["raw"] and not options["render"]
         chain = RedirectChain(
             self.http,
-            policy,
+            after_scripts(policy, job.progress.history),
             job.progress,
             _ACCEPT_MARKDOWN if wants_markdown else _ACCEPT_HTML,
             partial(formats.response_limits, self.settings),
@@ -94,14 +99,18 @@ class Pipeline:
                 return _revalidated(stale, response, job.progress)
             if not response.head.has_content:
                 raise self._failure(response, job.deadline)
-            extraction = self._convert(response, request, job.deadline)
-            if extraction.refresh is None:
+            source = self._source(response, request)
+            extraction = self._convert(response, source, job.deadline)
+            if extraction.refresh is not None:
+                chain.redirect(response, extraction.refresh)
+            elif not self._rendering.is_wanted(request, source, extraction):
                 return self._document(extraction, response, job.progress)
-            chain.redirect(response, extraction.refresh)
+            elif outcome := self._rendering.run(request, response, source, extraction, chain):
+                return outcome.amend(self._document(outcome.extraction, outcome.response, job.progress))
 
-    def _convert(self, response: Response, request: Request, deadline: Deadline) -> Extraction:
+    def _source(self, response: Response, request: Request) -> Source:
         reading, options = formats.reading(response.head, response.url, self.settings), request.options
-        source = Source(
+        return Source(
             reading.media,
             response.head.content_type,
             response.url.href,
@@ -113,13 +122,15 @@ class Pipeline:
             may_be_cut=response.may_be_cut,
             gunzip_up_to=self.settings.max_bytes if reading.is_gzip else None,
         )
+
+    def _convert(self, response: Response, source: Source, deadline: Deadline) -> Extraction:
         try:
             with deadline.phase("parse"):
                 extraction = self.parsers.convert(source, response.body, deadline, response.private)
         except FetchError as error:
             if error.reason is Reason.BOT_WALL:
                 raise response.head.failure(Reason.CHALLENGE) from None
-            has_other_format = reading.media is HTML and options["format"] != "html"
+            has_other_format = source.media is HTML and source.format != "html"
             if error.reason in (Reason.PARSER_DIED, Reason.TOO_COMPLEX) and not has_other_format:
                 raise Reason.DOCUMENT_FAILED.error(error.detail) from None
             raise

@@ -1,0 +1,1 @@
+"""Runs a page's scripts in a confined browser, whose only way out is the broker."""
