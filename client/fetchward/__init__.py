@@ -1,4 +1,4 @@
-"""Fetch any URL for an AI agent, without reaching anything inward."""
+"""Fetch any URL for an AI agent, without reaching your internal network (SSRF)."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
