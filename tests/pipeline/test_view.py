@@ -108,3 +108,21 @@ def test_an_outline_is_never_empty_nor_over_its_share(levels):
 
 def test_a_note_says_what_was_left_out():
     assert str(view("a", found={"omitted": 900})).endswith("are left out. raw=true has them.]")
+
+
+def test_a_query_gives_passages_and_no_next_start():
+    page = view(LOG + "\nThe dog sleeps in the van.\n\n" + LOG, query="dogs")
+    assert ("The dog sleeps" in page.content, page.truncated, page.next_start) == (True, True, None)
+
+
+def test_a_query_without_a_match_says_so_and_shows_the_outline_or_the_top():
+    assert view(LOG, found=outline(2, 2), query="zeppelin").content.endswith("start=4050 ## Part 1\n")
+    assert view(LOG, query="zeppelin").content.startswith(
+        "[No passage matches the query. The page starts as follows.]\nline 1"
+    )
+    assert len(view(LOG, query="zeppelin", max_chars=9).content) == 9
+
+
+def test_a_short_text_is_whole_and_a_match_outside_it_is_a_note():
+    page = view("All about trains.", found={"rest": "Imprint\nThe office opens at nine."}, query="office")
+    assert (page.content, page.notes) == ("All about trains.", ("Outside the main content: The office opens at nine.",))

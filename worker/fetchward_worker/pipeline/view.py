@@ -4,6 +4,7 @@ from fetchward.options import Request
 from fetchward.page import Heading, Page, outline_lines
 from fetchward_policy import fragment_of
 from fetchward_worker.deadline import Deadline
+from fetchward_worker.pipeline import passages
 from fetchward_worker.pipeline.document import Document
 from fetchward_worker.pipeline.fragments import Place, place_of
 from fetchward_worker.settings import Settings
@@ -39,6 +40,8 @@ class View:
             start = place.start if place else self._start or 0
             content = _window(document, start, self._focus if place else self._size, place and place.end)
             next_start = start + len(content) if start + len(content) < document.total_chars else None
+            if self._query and (line := passages.elsewhere(content, document.extraction.rest, self._query)):
+                notes.append(f"Outside the main content: {' '.join(line.split())}")
 
         return Page(
             url=document.url,
@@ -69,6 +72,11 @@ class View:
         return place_of(fragment, document) if fragment and self._start is None else None
 
     def _answer(self, query: str, document: Document, outline: tuple[Heading, ...], deadline: Deadline) -> str:
+        found = document.extraction
+        with deadline.phase("query"):
+            answer = passages.answer(found.text, found.outline, found.rest, query, self._focus, deadline)
+        if answer is not None:
+            return answer
         lead = _NO_MATCH.format("This is the page's outline.")
         if len(lines := outline_lines(outline, self._focus - len(lead))) > 1:
             return lead + "".join(f"{line}\n" for line in lines)
