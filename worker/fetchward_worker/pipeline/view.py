@@ -4,7 +4,6 @@ from fetchward.options import Request
 from fetchward.page import Heading, Page, outline_lines
 from fetchward_policy import fragment_of
 from fetchward_worker.deadline import Deadline
-from fetchward_worker.pipeline import passages
 from fetchward_worker.pipeline.document import Document
 from fetchward_worker.pipeline.fragments import Place, place_of
 from fetchward_worker.settings import Settings
@@ -40,8 +39,8 @@ class View:
             start = place.start if place else self._start or 0
             content = _window(document, start, self._focus if place else self._size, place and place.end)
             next_start = start + len(content) if start + len(content) < document.total_chars else None
-            if self._query and (line := passages.elsewhere(content, document.extraction.rest, self._query)):
-                notes.append(f"Outside the main content: {' '.join(line.split())}")
+            if self._query:
+                notes += _outside_main_content(self._query, document)
 
         return Page(
             url=document.url,
@@ -72,6 +71,8 @@ class View:
         return place_of(fragment, document) if fragment and self._start is None else None
 
     def _answer(self, query: str, document: Document, outline: tuple[Heading, ...], deadline: Deadline) -> str:
+        from fetchward_worker.pipeline import passages  # Slow to import, and many commands have no query.
+
         found = document.extraction
         with deadline.phase("query"):
             answer = passages.answer(found.text, found.outline, found.rest, query, self._focus, deadline)
@@ -82,6 +83,13 @@ class View:
             return lead + "".join(f"{line}\n" for line in lines)
         lead = _NO_MATCH.format("The page starts as follows.")
         return (lead + _window(document, 0, max(0, self._focus - len(lead)), None))[: self._focus]
+
+
+def _outside_main_content(query: str, document: Document) -> list[str]:
+    from fetchward_worker.pipeline import passages
+
+    line = passages.elsewhere(document.text(), document.extraction.rest, query)
+    return [f"Outside the main content: {' '.join(line.split())}"] if line else []
 
 
 def _window(document: Document, start: int, size: int, end: int | None) -> str:
