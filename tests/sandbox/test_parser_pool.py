@@ -170,6 +170,19 @@ def test_a_document_has_a_parser_that_ends_with_it_and_pages_never_load_its_libr
     assert not any("pdfium" in Path(f"/proc/{pid}/maps").read_text() for pid in running(lender))
 
 
+def test_unused_modules_load_only_if_asked():
+    program = """
+import sys
+from fetchward_worker.sandbox.confined.fork_server import defer_unused_modules, preload
+defer_unused_modules()
+preload("html.page")
+print({"http.client", "soupsieve.css_parser", "chardet.universaldetector"} & set(sys.modules))
+import urllib.request
+urllib.request.Request
+from chardet.enums import ProbingState"""
+    assert subprocess.run([sys.executable, "-c", program], stdout=subprocess.PIPE, check=True).stdout == b"set()\n"
+
+
 def test_any_reader_is_loaded_on_demand(monkeypatch, tmp_path):
     (tmp_path / "shout.py").write_text(
         "from fetchward_worker.conversion import Extraction\n"

@@ -1,5 +1,7 @@
 """The `fetchward` command. This file works without any extra, so that it can say which one is missing."""
 
+import atexit
+import gc
 import os
 import sys
 from importlib.util import find_spec
@@ -15,6 +17,8 @@ def main() -> None:
     has_redis = os.environ.get("FETCHWARD_REDIS_URL") or any(word.startswith("--redis") for word in sys.argv)
     if sys.platform == "linux" and sys.argv[1:2] in (["get"], ["extract"]) and not has_redis and find_spec("lxml"):
         start_early()
+        gc.set_threshold(50_000)  # Imports make many objects and little garbage.
+        atexit.register(gc.freeze)  # Or the interpreter would walk them all once more as it ends.
     try:
         from fetchward_worker.cli import cli
 

@@ -8,7 +8,11 @@ import subprocess
 import sys
 from contextlib import suppress
 
-START = "import sys; sys.path[:] = sys.argv[1:]; from fetchward_worker.sandbox.confined.fork_server import main; main()"
+# Imports make many objects that stay, and a page many that are freed without the collector, so it runs seldom.
+START = (
+    "import gc, sys; gc.set_threshold(50_000); sys.path[:] = sys.argv[1:]; "
+    "from fetchward_worker.sandbox.confined.fork_server import main; main()"
+)
 USUAL_READERS = ("html.page", "text")  # Every parser of pages has these.
 _INHERITED = ("LD_LIBRARY_PATH",)  # Some Pythons cannot start without it. No other variable reaches a parser.
 _early: list["ForkServer"] = []

@@ -17,6 +17,7 @@ from typing import NoReturn
 
 from fetchward_worker.extract import preload
 from fetchward_worker.sandbox.confined import parser
+from fetchward_worker.sandbox.confined.deferred import defer_unused_modules
 from fetchward_worker.sandbox.seccomp import Filter
 
 _PR_SET_PDEATHSIG, _M_TOP_PAD = 1, -2
@@ -33,7 +34,7 @@ def main() -> NoReturn:
     except (OSError, RuntimeError) as error:
         sys.exit(f"{error}. Install libseccomp (libseccomp2 on Debian)")
     confinement = Filter("parser")
-    gc.set_threshold(50_000)  # A page makes many objects, and frees them without the collector.
+    defer_unused_modules()
     getattr(_libc, "mallopt", lambda *_: None)(_M_TOP_PAD, 2**23)  # Or each page would fault its heap in anew.
     control, fork_server = socket.socket(fileno=0), os.getpid()
     parsers: dict[str, int] = {}
