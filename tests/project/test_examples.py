@@ -12,7 +12,8 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from fetchward.tools import DESCRIPTION, PARAMETERS
+from fetchward.options import OPTIONS
+from fetchward.tools import ARGUMENTS, DESCRIPTION, PARAMETERS
 from lab import OPEN, article, need
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -23,7 +24,7 @@ LIBRARIES = {
     "pydantic_ai_agent": "pydantic_ai",
 }
 ANSWER = "The train arrives for breakfast."
-DEFAULTS = {"raw": False, "max_chars": None, "format": "markdown", "start": 0, "timeout": None}
+DEFAULTS = {name: OPTIONS[name].default for name in ARGUMENTS}
 
 
 def anthropic_reply(turn, url):
