@@ -11,8 +11,10 @@ from fetchward_worker.cli.extract import extract
 from fetchward_worker.cli.firewall import firewall
 from fetchward_worker.cli.flower import flower
 from fetchward_worker.cli.get import get
+from fetchward_worker.cli.key import key
 from fetchward_worker.cli.mcp import mcp
 from fetchward_worker.cli.redis import redis
+from fetchward_worker.cli.serve import serve
 from fetchward_worker.cli.status import status
 from fetchward_worker.cli.terminal import Failure
 from fetchward_worker.cli.up import up
@@ -46,5 +48,5 @@ def cli() -> None:
     """
 
 
-for command in (get, extract, explain, worker, status, mcp, up, redis, flower, firewall, doctor):
+for command in (get, extract, explain, worker, status, mcp, serve, key, up, redis, flower, firewall, doctor):
     cli.add_command(command)

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from fetchward_worker.cli.options import checked, config_option, option_flags, redis_option
+from fetchward_worker.host_lists import HostLists
 from fetchward_worker.settings import load
 
 
@@ -19,11 +20,11 @@ def mcp(allow_hosts: list[str] | None, config: Path | None, redis_url: str | Non
     Runs here unless Redis is configured. Ends when standard input closes.
     """
     checked({"allow_hosts": allow_hosts})
-    load(config)
+    settings = load(config)
     import asyncio
 
-    from fetchward_worker.servers.mcp import serve
+    from fetchward_worker.servers.stdio import serve
 
     # The SDK reads standard input in a thread that nothing interrupts, so a KeyboardInterrupt would hang.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    asyncio.run(serve(config, redis_url, allow_hosts))
+    asyncio.run(serve(settings, redis_url, HostLists(), allow_hosts))

@@ -1,91 +1,57 @@
-"""`web_fetch` for MCP hosts, on standard input and output.
+"""`web_fetch` as an MCP server, for any transport.
 
-It uses the SDK's low-level server, which leaves the arguments to the tool. So a model reads the same errors here as
-in any framework.
+It uses the SDK's low-level server, which leaves the arguments to us. So a model reads the same errors here as in any
+framework.
 """
 
-import asyncio
-import threading
-from collections.abc import AsyncIterator, Collection, Coroutine
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
-from functools import partial
-from pathlib import Path
-from typing import Any, Unpack
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from typing import Any
 
 from mcp import MCPError, types
-from mcp.server import Server
-from mcp.server.stdio import stdio_server
+from mcp.server import Server, ServerRequestContext
 
-import fetchward
-import fetchward_worker
-from fetchward import wire
-from fetchward.options import Options, json_schema
-from fetchward.page import Outcome
-from fetchward.tools import ARGUMENTS, DESCRIPTION, Fetches, Tool, error_text
+from fetchward import __version__, wire
+from fetchward.options import json_schema
+from fetchward.page import Outcome, Page
+from fetchward.tools import DESCRIPTION, error_text
 from fetchward_policy import FetchError
+from fetchward_worker.servers import schemas
 
 _NAME = "web_fetch"
-_THREADS = 32
+
+# From the transport's request, if it has any, and the model's arguments to the page and the text that the model reads.
+WebFetch = Callable[[Any, Mapping[str, Any]], Awaitable[tuple[Page, str]]]
 
 
-async def serve(config: Path | None, redis_url: str | None, allow_hosts: Collection[str] | None) -> None:
-    """Serves until standard input closes."""
-    async with fetchward.AsyncClient(redis_url) if redis_url else _embedded(config) as client:
-        server = _server(client, Tool(allow_hosts=allow_hosts))
-        async with stdio_server() as (requests, replies):
-            await server.run(requests, replies, server.create_initialization_options())
-
-
-def _server(client: Fetches[Coroutine[Any, Any, fetchward.Page]], tool: Tool) -> Server[Any]:
-    described = types.Tool(
+def mcp_server(web_fetch: WebFetch, options: Iterable[str]) -> Server[Any]:
+    tool = types.Tool(
         name=_NAME,
         title="Fetch a web page",
         description=DESCRIPTION,
-        input_schema=json_schema(ARGUMENTS),
+        input_schema=json_schema(options),
+        output_schema={"type": "object", "anyOf": [schemas.PAGE, schemas.FAILURE]},
         annotations=types.ToolAnnotations(read_only_hint=True, open_world_hint=True),
     )
 
     async def list_tools(_context: object, _params: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[described])
+        return types.ListToolsResult(tools=[tool])
 
-    async def call_tool(_context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
+    async def call_tool(
+        context: ServerRequestContext[Any], params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
         if params.name != _NAME:
             raise MCPError(types.INVALID_PARAMS, f"The only tool is {_NAME}.")
         try:
-            request = tool.request(params.arguments or {})
-            page = await client.fetch(**request.arguments())
+            return _result(*await web_fetch(context.request, params.arguments or {}))
         except FetchError as error:
-            return _result(error_text(error), error)
-        return _result(tool.show(request, page), page)
+            return _result(error, error_text(error))
 
-    return Server("fetchward", version=fetchward.__version__, on_list_tools=list_tools, on_call_tool=call_tool)
+    return Server("fetchward", version=__version__, on_list_tools=list_tools, on_call_tool=call_tool)
 
 
-def _result(text: str, outcome: Outcome) -> types.CallToolResult:
+def _result(outcome: Outcome, text: str) -> types.CallToolResult:
     return types.CallToolResult(
         content=[types.TextContent(type="text", text=text)],
         structured_content=wire.outcome_fields(outcome),
         is_error=isinstance(outcome, FetchError),
     )
-
-
-class _AwaitedFetcher:
-    """A `Fetcher` whose calls can be awaited side by side, and cancelled."""
-
-    def __init__(self, fetcher: "fetchward_worker.Fetcher", threads: ThreadPoolExecutor) -> None:
-        self._fetcher, self._threads = fetcher, threads
-
-    async def fetch(self, url: str, **options: Unpack[Options]) -> fetchward.Page:
-        cancelled = threading.Event()
-        try:
-            work = partial(self._fetcher.fetch_until, cancelled, url, **options)
-            return await asyncio.wrap_future(self._threads.submit(work))
-        finally:
-            cancelled.set()
-
-
-@asynccontextmanager
-async def _embedded(config: Path | None) -> AsyncIterator[_AwaitedFetcher]:
-    with fetchward_worker.Fetcher(config) as fetcher, ThreadPoolExecutor(_THREADS) as threads:
-        yield _AwaitedFetcher(fetcher, threads)
