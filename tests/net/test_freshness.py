@@ -53,6 +53,7 @@ def test_only_a_permanent_redirect_needs_no_lifetime_of_its_own():
         (['ETag: W/"a"'], ["If-None-Match"]),
         (["Date: {now}", "Last-Modified: {ago}"], ["If-Modified-Since"]),
         (["Date: {now}", "Last-Modified: {now}"], []),
+        (['ETag: "a"', "Cache-Control: private"], []),
         (['ETag: "a\rCookie: b"'], []),
     ],
 )

@@ -46,7 +46,8 @@ def kept_fields(head: Head) -> dict[str, list[str]]:
     modified, date = timestamp(head.get("last-modified")), timestamp(head.get("date"))
     if not (modified and date and modified < date):  # It may change again within the same second.
         kept.pop("last-modified", None)
-    return kept if conditions(kept) and "*" not in head.joined("vary") else {}
+    is_shared = "private" not in _directives(head) and "*" not in head.joined("vary")
+    return kept if is_shared and conditions(kept) else {}
 
 
 def conditions(kept: dict[str, list[str]]) -> list[str]:

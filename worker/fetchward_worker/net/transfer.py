@@ -89,6 +89,7 @@ class Transfer:
         self._limits: ResponseLimits | None = None
         self._drain_until = float("inf")
         self._body = bytearray()
+        self._gzip: zlib._Decompress | None = None  # Unlike libcurl, it tells whether its stream was finished.
         self._stopped_by: BaseException | None = None
 
     def receive(self, handle: Handle) -> Response:
@@ -118,26 +119,12 @@ class Transfer:
                 raise Reason.TOO_LARGE.error(limit=limits.max_bytes)
             self.needs = Workaround(0) if self._body else Workaround.NO_LENGTH_CHECK
             return response(cut=True)
+        if self._gzip and self._gzip.eof:
+            return response()
         if code == pycurl.E_RECV_ERROR and "close_notify" in cause and not head.has_declared_length:
             self.needs = Workaround.NO_DECODING if head.compressions in (["gzip"], ["x-gzip"]) else Workaround(0)
-            return response(may_be_cut=not self._is_finished_gzip(limits))
-        return response() if code is None and (self._is_decoded or not head.compressions) else None
-
-    def _is_finished_gzip(self, limits: ResponseLimits) -> bool:
-        """libcurl does not tell whether a stream was finished, so one that it left packed is unpacked here."""
-        if self._is_decoded or not self.needs:
-            return False
-        unpacker = zlib.decompressobj(wbits=31)
-        try:
-            self._body[:] = unpacker.decompress(self._body, limits.max_bytes)
-        except zlib.error:
-            raise Reason.MALFORMED.error({"cause": "not gzip"}) from None
-        self._check_text(limits)
-        return unpacker.eof
-
-    def _check_text(self, limits: ResponseLimits) -> None:
-        if limits.must_be_text and not is_text(self._body):
-            raise Reason.TYPE.error(type=self._head and media_type(self._head.content_type))
+            return response(may_be_cut=True)
+        return response() if code is None and not self._gzip else None
 
     def _perform(self, handle: Handle) -> tuple[int, str] | None:
         # Each callback, with the answer that stops libcurl.
@@ -220,24 +207,30 @@ class Transfer:
             raise Reason.MALFORMED.error({"cause": "stacked encodings"})
         if head.is_partial:
             raise Reason.MALFORMED.error({"cause": "a range that was not asked for"})
+        if head.compressions and not self._is_decoded:
+            self._gzip = zlib.decompressobj(wbits=31)
         self._limits = self._choose(head, self._permit.url)
         if self._limits is None:
             self._drain_until = time.monotonic() + (_ERROR_SECONDS if head.status >= 400 else _DRAIN_SECONDS)
 
-    def _on_body(self, chunk: bytes) -> int:
-        """Counts decompressed bytes. Taking less than the whole chunk stops the transfer."""
+    def _on_body(self, received: bytes) -> int:
+        """Counts decompressed bytes. Taking less than all that was received stops the transfer."""
         before, limits = len(self._body), self._limits
         left = (limits.max_bytes if limits else _DRAIN_BYTES) - before
+        try:
+            chunk = self._gzip.decompress(received, left + 1) if self._gzip else received
+        except zlib.error:
+            raise Reason.MALFORMED.error({"cause": "not gzip"}) from None
         self._body += chunk[:left]
         self._over_cap = len(chunk) > left
         if limits and limits.on_bytes:
             limits.on_bytes(len(self._body) - before)
-        if limits and before < SNIFFED_BYTES and (self._is_decoded or not (self._head and self._head.compressions)):
-            self._check_text(limits)
-        if before // STEP < len(self._body) // STEP:
+        if limits and limits.must_be_text and before < SNIFFED_BYTES and not is_text(self._body):
+            raise Reason.TYPE.error(type=self._head and media_type(self._head.content_type))
+        for _ in range(before // STEP, len(self._body) // STEP):
             # While this blocks, libcurl neither reads nor decompresses.
             self._quota.grow(self._permit.url.host, self._deadline)
-        return len(self._body) - before
+        return 0 if self._over_cap or (self._gzip and self._gzip.unused_data) else len(received)
 
 
 class _DrainedEnoughError(Exception):

@@ -31,12 +31,15 @@ def trust_options(ca_file: str | None) -> dict[int, object]:
         bundle: Path | None = chosen
     else:
         bundle = None if is_hashed else system or _certifi()
-    blob = b"\n".join(Path(path).read_bytes() for path in (bundle, ca_file) if path)
-    return {
-        **dict.fromkeys([pycurl.CAINFO, pycurl.PROXY_CAINFO]),
+    files = [str(path) for path in (bundle, ca_file) if path]
+    options: dict[int, object] = {
+        **dict.fromkeys([pycurl.CAINFO, pycurl.PROXY_CAINFO], files[0] if len(files) == 1 else None),
         **dict.fromkeys([pycurl.CAPATH, pycurl.PROXY_CAPATH], str(_FOLDER) if is_hashed else None),
-        **dict.fromkeys([pycurl.CAINFO_BLOB, pycurl.PROXY_CAINFO_BLOB] if blob else [], blob),
     }
+    if len(files) > 1:  # libcurl takes only one.
+        joined = b"\n".join(Path(path).read_bytes() for path in files)
+        options |= dict.fromkeys([pycurl.CAINFO_BLOB, pycurl.PROXY_CAINFO_BLOB], joined)
+    return options
 
 
 def _chosen_bundle() -> Path | None:
