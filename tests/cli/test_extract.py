@@ -17,6 +17,10 @@ def test_a_document_is_known_by_its_bytes_or_else_by_its_name(kind):
     assert _format_of(f"CUT.{kind.upper()}", b"PK").name == kind
 
 
+def test_a_pdf_after_a_stray_mark_or_line():
+    assert _format_of("-", b"\xef\xbb\xbf\r\n" + FILES["pdf"]).name == "pdf"
+
+
 @pytest.mark.parametrize("body", [b"", b"Plain words", b"<p>A stray \0", "<p>Wide".encode("utf-16")])
 def test_any_text_is_html(body):
     assert _format_of("page.xml", body) is HTML

@@ -96,6 +96,16 @@ def test_a_sheet_past_the_limit_is_cut_with_a_notice_and_spares_the_others(monke
     assert text.endswith("| Monday | early |")
 
 
+def test_an_open_spreadsheets_hidden_rows_and_columns_are_left_out():
+    hidden = 'table:visibility="collapse"'
+    columns = f'<table:table-column/><table:table-column table:number-columns-repeated="2" {hidden}/>'
+    sheet = ods_sheet("May", [["unseen"], ["a", "unseen", "unseen", "d"]])
+    sheet = sheet.replace("<table:table-row>", f"{columns}<table:table-row {hidden}>", 1)
+    text = read("ods", open_document("spreadsheet", sheet)).text
+    assert "| a |  |  | d |" in text
+    assert "unseen" not in text
+
+
 def test_slides_are_marked_and_hidden_ones_left_out():
     style = (
         '<style:style style:name="off"><style:drawing-page-properties presentation:visibility="hidden"/></style:style>'

@@ -1,5 +1,6 @@
 """`fetchward extract`."""
 
+from codecs import BOM_UTF8
 from contextlib import closing
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -62,9 +63,10 @@ def extract(file: BinaryIO, url: str | None, config: Path | None, **flags: Any) 
 
 def _format_of(name: str, body: bytes) -> MediaFormat:
     """A document by its signature, or else by its name. Its reader then verifies it. Any other text is HTML."""
-    signed = next((f".{kind}" for start, mark, kind in _SIGNATURES if body.startswith(start) and mark in body), "")
+    head = body[:1024].removeprefix(BOM_UTF8).lstrip()
+    signed = next((f".{kind}" for start, mark, kind in _SIGNATURES if head.startswith(start) and mark in body), "")
     if (media := format_of_name(signed or name)) and media.extra:
         return media
-    if body.startswith(b"{\\rtf") or not (is_text(body) or body.lstrip().startswith(b"<")):
+    if body.startswith(b"{\\rtf") or not (is_text(body) or head.startswith(b"<")):
         raise Reason.BINARY.error()
     return HTML

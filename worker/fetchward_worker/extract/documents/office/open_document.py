@@ -1,5 +1,9 @@
 """OpenDocument texts, spreadsheets and presentations, without what they hide."""
 
+import sys
+from bisect import bisect
+from collections.abc import Iterable, Iterator
+
 from lxml import etree
 
 from fetchward_policy import Reason
@@ -10,9 +14,10 @@ from fetchward_worker.extract.html.tree import Element
 
 _MANIFEST = "META-INF/manifest.xml"
 BODIES = {"odt": "text", "ods": "spreadsheet", "odp": "presentation"}
-_HIDING = {"display": ("none", "false"), "visibility": ("hidden",)}  # Of text, a shape, a sheet or a slide.
+_HIDING = {"display": ("none", "false"), "visibility": ("hidden", "collapse", "filter")}
 _NAMESPACE = "{urn:oasis:names:tc:opendocument:xmlns:%s:1.0}"
 _DRAW, _TEXT, _TABLE = (_NAMESPACE % name for name in ("drawing", "text", "table"))
+_REPEATED = f"{_TABLE}number-columns-repeated"
 
 
 def prepare(archive: Archive, kind: str) -> Package:
@@ -25,6 +30,8 @@ def prepare(archive: Archive, kind: str) -> Package:
     _mark_slides(body, package)
     _remove_hidden(body, _hidden_styles([*styles.iterfind("{*}styles/{*}style"), *content.iterfind("*/{*}style")]))
     if kind == "ods":
+        for sheet in body.iterfind(f"{_TABLE}table"):
+            _empty_hidden_columns(sheet)
         _limit_sheets(body, package)
     package.put("content.xml", content)
     package.put("styles.xml", styles)
@@ -63,7 +70,9 @@ def _hides(element: Element) -> bool | None:
 
 
 def _remove_hidden(body: Element, styles: dict[str, bool | None]) -> None:
-    hidden = [each for each in body.iter(f"{_TEXT}section", f"{_DRAW}*") if _is_switched_off(each)]
+    hidden = [
+        each for each in body.iter(f"{_TEXT}section", f"{_TABLE}table-row", f"{_DRAW}*") if _is_switched_off(each)
+    ]
     hidden += [each for each in body.iter(f"{_TEXT}hidden-text") if attribute(each, "is-hidden") != "false"]
     for field in body.iter(f"{_TEXT}hidden-paragraph"):
         if attribute(field, "is-hidden") == "true":
@@ -77,6 +86,33 @@ def _remove_hidden(body: Element, styles: dict[str, bool | None]) -> None:
 
 def _is_switched_off(element: Element) -> bool:
     return bool(_hides(element)) or attribute(element, "is-hidden") == "true"
+
+
+def _empty_hidden_columns(sheet: Element) -> None:
+    shown = [(start, end) for column, start, end in _placed(sheet.iter(f"{_TABLE}table-column")) if not _hides(column)]
+    columns = sum(map(_repeats, sheet.iter(f"{_TABLE}table-column")))
+    if sum(end - start for start, end in shown) == columns:
+        return
+    shown.append((columns, sys.maxsize))
+    for row in sheet.iter(f"{_TABLE}table-row"):
+        for cell, start, end in _placed(row):
+            next_shown, _ = shown[bisect(shown, start, key=lambda column: column[1])]
+            if next_shown >= end:
+                cell.clear()
+                cell.set(_REPEATED, str(end - start))
+
+
+def _placed(elements: Iterable[Element]) -> Iterator[tuple[Element, int, int]]:
+    """Each column or cell, with the range of columns that it stands for."""
+    end = 0
+    for element in elements:
+        start, end = end, end + _repeats(element)
+        yield element, start, end
+
+
+def _repeats(element: Element) -> int:
+    written = element.get(_REPEATED, "")
+    return int(written) if written.isdecimal() and len(written) < 10 else 1
 
 
 def _limit_sheets(body: Element, package: Package) -> None:
