@@ -26,7 +26,11 @@ def test_any_text_is_html(body):
     assert _format_of("page.xml", body) is HTML
 
 
-@pytest.mark.parametrize("body", [b"\x89PNG\r\n\x1a\n\0\0\0\r", zipped({"a": "a"}), gzip.compress(b"a"), rb"{\rtf1 a}"])
+@pytest.mark.parametrize(
+    "body",
+    [b"\x89PNG\r\n\x1a\n\0\0\0\r", zipped({"a": "a"}), gzip.compress(b"a"), rb"{\rtf1 a}"],
+    ids=["png", "zip", "gzip", "rtf"],
+)
 def test_what_is_plainly_none_of_them_is_refused(body):
     with pytest.raises(FetchError) as caught:
         _format_of("page.html", body)

@@ -2,6 +2,7 @@ import pytest
 
 from documents import changed, epub, read
 from fetchward_policy import FetchError, Reason
+from fetchward_worker.extract.documents import archive
 from fetchward_worker.extract.documents.archive import DAMAGED
 
 BOOK = epub(
@@ -20,6 +21,11 @@ def test_chapters_come_in_reading_order_with_the_books_properties():
 def test_hidden_text_is_left_out():
     chapter = '<p hidden="">unseen</p><p class="quiet">unseen</p><div hidden=""/><p>Low water</p>'
     assert read("epub", epub(chapter, css=".quiet { display: none }")).text == "Low water"
+
+
+def test_a_shared_stylesheet_counts_once_against_the_limit(monkeypatch):
+    monkeypatch.setattr(archive, "MAX_UNPACKED", 20_000)
+    assert read("epub", epub(*["<p>Ebb</p>"] * 10, css=" " * 5000)).text.count("Ebb") == 10
 
 
 def test_a_missing_chapter_is_noticed():

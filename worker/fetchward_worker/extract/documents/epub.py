@@ -31,24 +31,30 @@ def read(body: bytes, source: Source) -> Extraction:
         locked = archive.xml(_ENCRYPTION).iter("{*}CipherReference")
         if any(archive.resolve("", reference.get("URI", "")) in spine for reference in locked):
             raise Reason.DOCUMENT_LOCKED.error()
-    # With no URL, links within the book are only their text.
-    as_page = replace(source, media=HTML, url="", raw=True, format="markdown")
-    chapters = [text for chapter in spine if (text := _chapter(archive, chapter, as_page))]
+    chapters = [text for text in map(_Chapters(archive, source).text, spine) if text]
     if not spine or (archive.is_damaged and not chapters):
         raise Reason.DOCUMENT_BROKEN.error()
     text = "\n\n".join([DAMAGED, *chapters] if archive.is_damaged else chapters)
     return _properties(package).describe(Extraction(text or "[No text]", "plain"))
 
 
-def _chapter(archive: Archive, name: str, as_page: Source) -> str:
-    def inlined(link: re.Match[str]) -> str:
-        """A book hides text by its stylesheets."""
-        sheet = archive.resolve(name, link[1])
-        rules = archive.read(sheet).decode(errors="replace") if sheet in archive.parts else ""
-        return f"<style>{rules.replace('<', ' ')}</style>"
+class _Chapters:
+    def __init__(self, archive: Archive, source: Source) -> None:
+        self._archive = archive
+        # With no URL, links within the book are only their text.
+        self._as_page = replace(source, media=HTML, url="", raw=True, format="markdown")
+        self._styles: dict[str, str] = {}  # Chapters share them, and each counts once against the archive's limit.
 
-    markup = _STYLESHEET.sub(inlined, decode(archive.read(name), _XHTML))
-    return page.read_markup(_EMPTY_ELEMENT.sub(r"<\1\2></\1>", markup), as_page).text
+    def text(self, name: str) -> str:
+        markup = decode(self._archive.read(name), _XHTML)
+        markup = _STYLESHEET.sub(lambda link: self._style(self._archive.resolve(name, link[1])), markup)
+        return page.read_markup(_EMPTY_ELEMENT.sub(r"<\1\2></\1>", markup), self._as_page).text
+
+    def _style(self, name: str) -> str:
+        """A stylesheet as an element of its chapter, since it may hide text."""
+        if name not in self._styles and name in self._archive.parts:
+            self._styles[name] = self._archive.read(name).decode(errors="replace").replace("<", " ")
+        return f"<style>{self._styles.get(name, '')}</style>"
 
 
 def _properties(package: Element) -> Properties:
