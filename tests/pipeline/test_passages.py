@@ -122,6 +122,13 @@ def test_a_match_inside_such_a_word_gives_its_offset():
     assert (len(FILLER), "", "") in runs(ask(f"{FILLER}https://a.test/{'a,' * 4000}skerry {FILLER}", "skerry"))
 
 
+def test_a_line_of_links_is_cut_between_them():
+    links = [f"[Ch. {n} {'Skerry' if n == 300 else 'Isle'}](https://a.test/{n})" for n in range(600)]
+    [(_, _, shown)] = runs(ask(" ".join(links), "skerry"))
+    assert links[300] in shown
+    assert re.fullmatch(r"(\[.*?\) ?)+", shown)
+
+
 def test_a_small_answer_still_has_the_match():
     assert "two pounds" in ask(f"## Pets\n\n{FILLER}{PROSE}{DOGS} {PROSE}\n\n{FILLER}", "pounds", 80)
 

@@ -59,15 +59,20 @@ class Splitter:
     room: int  # A code block or a row is cut only if it is longer than this.
     deadline: Deadline
 
-    def passages(self, start: int, end: int) -> Iterator[Passage]:
-        """They cover `text[start:end]`."""
+    def passages(self, start: int, end: int) -> list[Passage]:
+        """They cover `text[start:end]`. Tiny ones are joined, so that no page can make millions."""
+        passages: list[Passage] = []
         while start < end:
             if not (opening := self._opening(start, end)):
                 found = [self._prose(start, end)]
             else:
                 found = self._code(opening, end) if opening.re is _FENCE else self._table(opening, end)
-            yield from found
+            if passages and found[0].end - passages[-1].start <= _SHORTEST:
+                before = passages.pop()
+                found[0] = Passage(before.start, found[0].end, before.head, found[0].tail)
+            passages += found
             start = found[-1].end
+        return passages
 
     def pieces(self, start: int, end: int) -> Iterator[Passage]:
         """The same for a stretch whose blocks do not matter."""
@@ -87,9 +92,11 @@ class Splitter:
 
     def _prose(self, start: int, end: int) -> Passage:
         stop = self._break(start, end, _SHORTEST, _BREAKS)
-        for newline in _BEFORE_BLOCK.finditer(self.text, start, min(end, stop + _REACH)):
-            if newline.end() < stop and self._opening(newline.end(), end):
-                return Passage(start, newline.end())
+        near = self.text[start : min(end, stop + _REACH)]
+        if "|" in near or "```" in near or "~~~" in near:  # Most prose has none, and this is quicker than the pattern.
+            for newline in _BEFORE_BLOCK.finditer(near):
+                if (at := start + newline.end()) < stop and self._opening(at, end):
+                    return Passage(start, at)
         return Passage(start, stop)
 
     def _code(self, fence: re.Match[str], end: int) -> list[Passage]:
@@ -114,7 +121,7 @@ class Splitter:
         parts: list[Passage] = []
         start, head = opening.start(), opening[0]
         for line, stop in self._lines(opening.end(), end):
-            if len(line) > self.room - len(head):
+            if len(line) > max(self.room - len(head), _SHORTEST):
                 parts += self.pieces(start, stop)
             elif stop == end or (stop - start >= _SHORTEST and self._has_more(stop, end, closing)):
                 parts.append(Passage(start, stop))
@@ -151,6 +158,7 @@ class Splitter:
             at = checked = self._past_links(checked, stop, end)
             if found and checked == stop:
                 return stop
+            kinds = _ANY_BREAK
         return end
 
     def _past_links(self, start: int, stop: int, end: int) -> int:
