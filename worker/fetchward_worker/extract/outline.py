@@ -3,18 +3,14 @@
 import html
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
 from msgspec.structs import replace
 
-from fetchward_worker.conversion import MAX_ANCHOR, MAX_ANCHORS, MAX_HEADINGS, Extraction
+from fetchward_worker.conversion import MAX_ANCHOR, MAX_ANCHORS, Extraction
 from fetchward_worker.extract.characters import one_line
-
-Heading = tuple[int, str, int]  # Its level, its words and its offset.
-
-_MAX_TITLE = 200
+from fetchward_worker.extract.headings import Heading, as_outline
 
 # No repeat below runs past the character that could start its next match, so each pattern takes linear time.
 _FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*+\r?\n(?!\s)(?s:.*?)^(?:\1|\.\.\.)[ \t]*+\r?$", re.M)
@@ -49,14 +45,13 @@ def with_outline(found: Extraction) -> Extraction:
         words = one_line(_plain(written).replace("\0", ""))
         if len(slugs) < MAX_ANCHORS:
             slugs.append((_slug(words), offset))
-        if title := _shortened(words):
-            headings.append((level, title, offset))
+        headings.append((level, words, offset))
     for name, offset in _numbered(slugs):
         anchors.setdefault(name, offset)
     for anchor in islice(_HTML_ANCHOR.finditer(found.text), MAX_ANCHORS):
         anchors.setdefault(anchor[1], anchor.start())
     usable = ((name, offset) for name, offset in anchors.items() if 0 < len(name) <= MAX_ANCHOR)
-    return replace(found, outline=_capped(headings), anchors=dict(islice(usable, MAX_ANCHORS)))
+    return replace(found, outline=as_outline(headings), anchors=dict(islice(usable, MAX_ANCHORS)))
 
 
 def _headings(text: str) -> Iterator[Heading]:
@@ -116,11 +111,6 @@ def _inner_text(found: re.Match[str]) -> str:
     return found["escaped"] or found["code"] or found["url"] or ""
 
 
-def _shortened(title: str) -> str:
-    """A cut inside a word could make a URL that the page does not have."""
-    return title if len(title) <= _MAX_TITLE else title[: _MAX_TITLE + 1].rpartition(" ")[0]
-
-
 def _slug(title: str) -> str:
     """As GitHub makes it. It keeps combining marks, which Python does not count as parts of a word."""
     kept = _NOT_IN_SLUG.sub(lambda each: each[0] if unicodedata.category(each[0])[0] == "M" else "", title.lower())
@@ -136,12 +126,3 @@ def _numbered(slugs: list[tuple[str, int]]) -> Iterator[tuple[str, int]]:
             name = f"{slug}-{repeats[slug]}"
         repeats[name] = 0
         yield name, offset
-
-
-def _capped(headings: list[Heading]) -> list[Heading]:
-    """Without the deepest levels, while there are too many. The last that remains is thinned evenly."""
-    counts = Counter(level for level, _, _ in headings)
-    while counts.total() > MAX_HEADINGS and counts.total() - counts[max(counts)] > 1:  # A lone title is no outline.
-        del counts[max(counts)]
-    kept = [heading for heading in headings if heading[0] in counts]
-    return kept[:: -(-len(kept) // MAX_HEADINGS) or 1]

@@ -1,6 +1,7 @@
 """What a page says about itself."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -9,16 +10,13 @@ from fetchward_worker.conversion import Extraction
 from fetchward_worker.extract.characters import one_line
 from fetchward_worker.extract.html.links import Links, resolve
 from fetchward_worker.extract.html.tree import Element, by_tag
+from fetchward_worker.refresh import refresh_target
 
 _MAX_TITLE = 300
 _MAX_DESCRIPTION = 1000
 _SCHEMA_TYPE = re.compile(r'"@type": ?\[?"(\w+)')
 # The first that matches decides, since a forum or a shop often calls every page an article too.
 _KINDS = {"thread": ("forumposting", "qapage"), "product": ("product",), "article": ("article", "blogposting")}
-# HTML's "shared declarative refresh steps", for a delay under two whole seconds.
-_REFRESH = re.compile(
-    r"\s*+(?=[\d.])(\d*+)[\d.]*+(?:(?=[\s;,])\s*+[;,]?\s*+(?:url\s*+=\s*+)?(.*))?", re.A | re.I | re.S
-)
 
 
 @dataclass(frozen=True)
@@ -26,14 +24,14 @@ class Metadata:
     title: str | None
     description: str | None
     refresh: str | None
+    noscript_refresh: str | None  # The same, for a browser that runs no scripts.
     links: Links
-    scripted: bool
     kind: str  # What its structured data calls it: "thread", "product", "article", or "" for anything else.
     generator: str
 
     def describe(self, found: Extraction) -> Extraction:
         """A text, with what its page says of itself."""
-        return replace(found, title=self.title, refresh=self.refresh)
+        return replace(found, title=self.title, refresh=self.refresh or found.refresh)
 
 
 def read_metadata(root: Element, url: str) -> Metadata:
@@ -42,12 +40,13 @@ def read_metadata(root: Element, url: str) -> Metadata:
     named = {(meta.get(b"property") or meta.get(b"name", "")).lower(): meta.get(b"content", "") for meta in metas[::-1]}
     title = next((title.text for title in filter(_is_live, titles)), None) or named.get("og:title", "")
     description = named.get("description") or named.get("og:description", "")
+    refreshes = [meta for meta in metas if meta.get(b"http-equiv", "").lower() == "refresh"]
     return Metadata(
         title=clean_title(title),
         description=one_line(description)[:_MAX_DESCRIPTION] or None,
-        refresh=_refresh(metas, url, links.base),
+        refresh=_refresh(filter(_is_live, refreshes), url, links.base),
+        noscript_refresh=_refresh(filter(_is_fallback, refreshes), url, links.base),
         links=links,
-        scripted=bool(scripts),
         kind=_kind(scripts, named.get("og:type", "").lower()),
         generator=named.get("generator", "").lower(),
     )
@@ -68,16 +67,17 @@ def _is_live(element: Element) -> bool:
     return next(element.iterancestors("noscript", "template", "svg"), None) is None
 
 
-def _refresh(metas: list[Element], url: str, base: str) -> str | None:
+def _is_fallback(element: Element) -> bool:
+    """Whether only a browser without scripts acts on it."""
+    return {each.tag for each in element.iterancestors("noscript", "template", "svg")} == {"noscript"}
+
+
+def _refresh(metas: Iterable[Element], url: str, base: str) -> str | None:
     """Where the page sends a browser within a second. The first refresh that parses decides."""
     for meta in metas:
-        found = meta.get(b"http-equiv", "").lower() == "refresh" and _REFRESH.fullmatch(meta.get("content", ""))
-        if not found or not _is_live(meta):
+        if (written := refresh_target(meta.get("content", ""))) is None:
             continue
-        delay, written = found[1].lstrip("0"), (found[2] or "").strip()
-        if written.startswith(("'", '"')):
-            written = written[1:].partition(written[0])[0]
-        if delay not in ("", "1") or not written:
+        if not written:
             return None
         if target := resolve(base, written):
             return None if target.partition("#")[0] == (resolve(url, "") or "").partition("#")[0] else target
