@@ -72,8 +72,8 @@ def test_toml_blocks_are_settings(page, lab, tmp_path):
         load(tmp_path / "settings.toml")
 
 
-@pages_with("json", "mcpServers")
+@pages_with("json", 'bin/fetchward"')
 def test_mcp_blocks_start_a_server(page):
-    for block in (block for block in blocks(page, "json") if "mcpServers" in block):
+    for block in (block for block in blocks(page, "json") if 'bin/fetchward"' in block):
         done = command(*json.loads(block)["mcpServers"]["fetchward"]["args"], input="")
         assert (done.returncode, done.stderr) == (0, "")
