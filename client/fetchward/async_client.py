@@ -9,22 +9,13 @@ from typing import Any, Self, Unpack, cast
 import redis.asyncio
 
 from fetchward._redis.calls import Batch, Call, Result, listen_command, wake_ups
-from fetchward._redis.session import (
-    CONNECTION,
-    JobRef,
-    Listen,
-    Send,
-    Session,
-    Sleep,
-    Status,
-    Steps,
-    T,
-    configured_url,
-    translate,
-)
+from fetchward._redis.errors import is_failover, specific, translate
+from fetchward._redis.job_ref import JobRef
+from fetchward._redis.session import CONNECTION, Session, Status, configured_url
+from fetchward._redis.steps import Listen, Send, Sleep, Steps, T
 from fetchward.options import Options, Request, as_bulk, several
 from fetchward.page import Outcome, Page, unwrap
-from fetchward_policy import FetchError, Reason
+from fetchward_policy import FetchError
 
 _CONNECTIONS = 8
 
@@ -66,6 +57,24 @@ class AsyncClient:
     async def submit(self, url: str, **options: Unpack[Options]) -> "AsyncJob":
         """Queues a job, and returns at once."""
         return AsyncJob(self, await self._link.run(self._session.submit(Request.checked(url, options))))
+
+    async def run(self, request: Request, job_id: str) -> Page:
+        """`fetch` for a server, which names its jobs and has many callers. No version is remembered or added."""
+        link = self._link
+        batch = Batch(self._session, link.inbox, {})
+        batch.add_job(request, job_id)
+        batch.end_feed()
+        link.open(batch)
+        try:
+            while not (ended := await link.run(batch.advance(0.5), batch)):
+                pass
+            return unwrap(ended[0][1])
+        finally:
+            await link.shut(batch)
+
+    async def enqueue(self, request: Request, job_id: str) -> None:
+        """`submit`, in the same way."""
+        await self._link.run(self._session.submit(request, job_id))
 
     def job(self, job_id: str) -> "AsyncJob":
         """A job that any process submitted."""
@@ -112,7 +121,7 @@ class AsyncJob:
 
     async def cancel(self) -> None:
         """Ends the job as `cancelled`, unless it has ended."""
-        await self._client._link.run(self._client._session.withdraw([self._ref], Reason.CANCELLED))
+        await self._client._link.run(self._client._session.cancel(self._ref))
 
 
 class _Link:
@@ -124,11 +133,11 @@ class _Link:
         self._redis = redis.asyncio.Redis.from_url(url, **CONNECTION)
         self._redis.response_callbacks.clear()
         self._session = session
-        self._turns = asyncio.Semaphore(_CONNECTIONS)
+        self._slots = asyncio.Semaphore(_CONNECTIONS)
         self._failure: redis.RedisError | None = None
         self._calls: dict[str, tuple[Call, asyncio.Queue[str]]] = {}
         self._listener: asyncio.Task[None] | None = None
-        self._farewells: set[asyncio.Task[None]] = set()
+        self._closing: set[asyncio.Task[None]] = set()
 
     def open(self, call: Call) -> asyncio.Queue[str]:
         self._calls[call.name] = call, asyncio.Queue()
@@ -140,18 +149,18 @@ class _Link:
         self._calls.pop(call.name, None)
         if isinstance(call, Batch):
             # In a task of its own, since the caller's may be cancelled again at every await.
-            farewell = asyncio.create_task(self.run(call.close()))
-            self._farewells.add(farewell)
-            farewell.add_done_callback(self._farewells.discard)
-            await asyncio.shield(farewell)
+            closing = asyncio.create_task(self.run(call.close()))
+            self._closing.add(closing)
+            closing.add_done_callback(self._closing.discard)
+            await asyncio.shield(closing)
 
     async def close(self) -> None:
         # A loop over `fetch_many` that was left by `break` is only finalised some time later.
         await asyncio.gather(*(self.shut(call) for call, _ in self._calls.values()))
-        while self._farewells:
-            await asyncio.wait(self._farewells)
+        while self._closing:
+            await asyncio.wait(self._closing)
         with suppress(FetchError):
-            await self.run(self._session.tidy())
+            await self.run(self._session.clean_up())
         if self._listener:
             self._listener.cancel()
             await asyncio.wait([self._listener])
@@ -164,7 +173,7 @@ class _Link:
                 try:
                     reply = await self._perform(step, call)
                 except redis.RedisError as error:
-                    step = steps.throw(error)
+                    step = steps.throw(specific(error))
                 else:
                     step = steps.send(reply)
         except StopIteration as end:
@@ -174,7 +183,7 @@ class _Link:
 
     async def _perform(self, step: Send | Listen | Sleep, call: Call | None) -> Any:
         if isinstance(step, Send):
-            return await self._send_in_turn(step) if step.commands else []
+            return await self._send_in_slot(step) if step.commands else []
         if isinstance(step, Listen) and call and call.name in self._calls:
             _, woken = self._calls[call.name]
             with suppress(TimeoutError):
@@ -183,9 +192,9 @@ class _Link:
             return []
         return await asyncio.sleep(step.seconds, [])
 
-    async def _send_in_turn(self, step: Send) -> list[Any]:
+    async def _send_in_slot(self, step: Send) -> list[Any]:
         failure = self._failure
-        async with self._turns:
+        async with self._slots:
             if self._failure and self._failure is not failure:  # Or each in the line would wait out a timeout.
                 raise redis.TimeoutError(str(self._failure))
             try:
@@ -198,7 +207,13 @@ class _Link:
         pipeline = self._redis.pipeline(step.atomic)
         for command in step.commands:
             pipeline.execute_command(*command)
-        return await pipeline.execute()
+        try:
+            return await pipeline.execute()
+        except redis.RedisError as error:
+            self._session.log(error)
+            if is_failover(error):
+                await self._redis.connection_pool.disconnect(inuse_connections=False)
+            raise
 
     async def _listen(self) -> None:
         while self._calls:

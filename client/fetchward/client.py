@@ -8,22 +8,13 @@ from typing import Any, Self, Unpack, cast
 import redis
 
 from fetchward._redis.calls import Batch, Call, Result, listen_command, wake_ups
-from fetchward._redis.session import (
-    CONNECTION,
-    JobRef,
-    Listen,
-    Send,
-    Session,
-    Sleep,
-    Status,
-    Steps,
-    T,
-    configured_url,
-    translate,
-)
+from fetchward._redis.errors import is_failover, specific, translate
+from fetchward._redis.job_ref import JobRef
+from fetchward._redis.session import CONNECTION, Session, Status, configured_url
+from fetchward._redis.steps import Listen, Send, Sleep, Steps, T
 from fetchward.options import Options, Request, as_bulk, several
 from fetchward.page import Outcome, Page, unwrap
-from fetchward_policy import FetchError, Reason
+from fetchward_policy import FetchError
 
 
 class Client:
@@ -59,9 +50,13 @@ class Client:
     def status(self) -> Status:
         return self._run(self._session.status())
 
+    def restrictions(self) -> list[bytes | None]:
+        """For the commands: the JSON that each live worker publishes of its settings, or None."""
+        return self._run(self._session.restrictions())
+
     def close(self) -> None:
         with suppress(FetchError):
-            self._run(self._session.tidy())
+            self._run(self._session.clean_up())
         self._redis.close()
 
     def __enter__(self) -> Self:
@@ -77,7 +72,10 @@ class Client:
                 try:
                     reply = self._perform(step, call)
                 except redis.RedisError as error:
-                    step = steps.throw(error)
+                    self._session.log(error)
+                    if is_failover(error):
+                        self._redis.connection_pool.disconnect(inuse_connections=False)
+                    step = steps.throw(specific(error))
                 else:
                     step = steps.send(reply)
         except StopIteration as end:
@@ -111,4 +109,4 @@ class Job:
 
     def cancel(self) -> None:
         """Ends the job as `cancelled`, unless it has ended."""
-        self._client._run(self._client._session.withdraw([self._ref], Reason.CANCELLED))
+        self._client._run(self._client._session.cancel(self._ref))

@@ -1,4 +1,4 @@
-"""What clients and workers exchange through Redis: the keys, a job's message, and its result.
+"""What clients and workers exchange through Redis: a job's message, and its result. `keys.py` says where.
 
 docs/wire.md describes it. Stored jobs and results must open in every later release: add, but never change.
 """
@@ -9,7 +9,8 @@ from base64 import b64encode
 from dataclasses import fields
 from typing import Any
 
-from fetchward.options import Request
+from fetchward import keys
+from fetchward.options import BULK, Request
 from fetchward.page import Heading, Outcome, Page
 from fetchward_policy import ErrorCode, FetchError
 
@@ -17,34 +18,36 @@ VERSION = 1
 TASK = "fetchward.fetch"
 JOB_ID = re.compile(r"[\w.-]{1,128}", re.ASCII)
 
-QUEUE = "fetchward"  # List of Celery messages, taken from the right.
-JOB = "fetchward:job:"  # + id: hash of `v`, `deadline`, `result`, and `wake:<inbox>:<call>` for each waiter.
-INBOX = "fetchward:inbox:"  # + name: list of `<call>:<job id>`, one for each awaited job that has ended.
-LIMITS = "fetchward:limits"  # Hash of the workers' `max_queue` and `result_ttl`.
-ARRIVING = "fetchward:arriving"  # List of messages that a worker has taken, and not yet begun or parked.
-PARKED = "fetchward:parked"  # Hash, by id, of the jobs that wait outside the queue, as for their host.
-WITHDRAWN = "fetchward:withdrawn"  # List of ids that clients have ended, for workers to take out of PARKED.
-PULSE = "fetchward:pulse"  # Changes while any worker lives.
-WORKERS = "fetchward:workers"  # Sorted set: worker to the time at which its lease ends.
-HELD = "fetchward:held:"  # + worker: hash, by id, of the jobs that it runs.
-
-MAX_QUEUE, RESULT_TTL = 100_000, 600  # These hold until a worker has stored its own.
+MAX_QUEUE, RESULT_TTL, TIMEOUT = 100_000, 600, 30  # These hold until a worker has stored its own.
 JOB_TTL = 7 * 24 * 3600  # For a job that no worker ever takes.
 INBOX_TTL = 60
 
 _ERROR_FIELDS = ("retryable", "status", "body", "retry_after")
 
 
+def step(priority: int | None) -> int:
+    """The place in `keys.QUEUES` of the list for a priority."""
+    return (priority or 0) // 3
+
+
+BULK_STEP = step(BULK)
+
+
 def encode_job(job_id: str, request: Request) -> str:
     """A Celery protocol 2 message, as kombu stores it in Redis."""
-    body = b64encode(json.dumps([[], request.arguments(), {}]).encode()).decode()
-    delivery = {"exchange": "", "routing_key": QUEUE}
+    arguments = request.arguments()
+    properties = {
+        "body_encoding": "base64",
+        "delivery_tag": job_id,
+        "delivery_info": {"exchange": "", "routing_key": keys.QUEUE},
+        "priority": arguments.pop("priority", 0),
+    }
     message = {
         "headers": {"task": TASK, "id": job_id, "fetchward": VERSION},
-        "body": body,
+        "body": b64encode(json.dumps([[], arguments, {}]).encode()).decode(),
         "content-type": "application/json",
         "content-encoding": "utf-8",
-        "properties": {"body_encoding": "base64", "delivery_tag": job_id, "delivery_info": delivery},
+        "properties": properties,
     }
     return json.dumps(message, separators=(",", ":"))
 

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from fetchward import AsyncClient, Client, FetchError, wire
+from fetchward import AsyncClient, Client, FetchError, keys
 from fetchward._redis.session import PATIENCE
 from lab import eventually
 from rig import failure
@@ -93,7 +93,7 @@ def test_the_queue_limit_is_exact_under_a_race_and_cancelling_makes_room(new_poo
 
     with ThreadPoolExecutor(10) as threads:
         jobs = [job for job in threads.map(try_submit, range(40)) if job != "overloaded"]
-    assert len(jobs) == pool.client.status().queued == len(pool.redis.keys(wire.JOB + "*")) == 5
+    assert len(jobs) == pool.client.status().queued == len(pool.redis.keys(keys.JOB + "*")) == 5
     jobs[0].cancel()
     assert pool.client.submit(site.url())
 
@@ -105,7 +105,7 @@ def test_jobs_that_wait_for_their_host_count_until_they_are_cancelled(new_pool, 
     jobs = [pool.client.submit(site.url(f"/{number}")) for number in range(5)]
     with failure("overloaded"):
         pool.client.submit(other.serve())
-    eventually(lambda: pool.redis.hlen(wire.PARKED) == 5)
+    eventually(lambda: pool.redis.hlen(keys.PARKED) == 5)
     for job in jobs:
         pool.client.job(job.id).cancel()
     eventually(lambda: [record["code"] for record in pool.events()] == ["cancelled"] * 5)
@@ -116,9 +116,9 @@ def test_a_batch_frees_the_results_that_it_has_read(new_pool, site):
     pool = new_pool()
     site.serve("*")
     for count, _ in enumerate(pool.client.fetch_many(site.url(f"/{number}") for number in range(200))):
-        assert len(pool.redis.keys(wire.JOB + "*")) <= 200 - count + 64
+        assert len(pool.redis.keys(keys.JOB + "*")) <= 200 - count + 64
     pool.client.close()
-    assert not pool.redis.keys(wire.JOB + "*")
+    assert not pool.redis.keys(keys.JOB + "*")
 
 
 def test_a_slow_or_failing_source_holds_nothing_back(pool, site):

@@ -14,7 +14,7 @@ import fetchward
 from fetchward import ErrorCode, FetchError, Page, wire
 from fetchward.options import Request
 from fetchward_policy import Policy, Reason
-from fetchward_worker.pool.jobs import read_job
+from fetchward_worker.pool.messages import read_job
 from rig import failure
 
 STORED_JOB = (
@@ -104,7 +104,7 @@ def test_any_body_with_an_id_gets_an_answer(body):
     message = {"headers": {"task": wire.TASK, "id": "x"}, "body": base64.b64encode(json.dumps(body).encode()).decode()}
     job = read_job(json.dumps(message).encode(), Policy())
     if isinstance(job.call, FetchError):
-        assert json.loads(job.encode(job.call))["result"]["error"] == job.call.code
+        assert job.call.code != ErrorCode.INTERNAL
     else:
         assert job.call[1].host == "a.test"
 

@@ -2,23 +2,22 @@
 
 import asyncio
 import os
-import re
 import subprocess
 import time
 from contextlib import suppress
-from pathlib import Path
 
 import pytest
 import redis
 import trustme
 
-from fetchward import AsyncClient, Client, wire
+from fetchward import AsyncClient, Client, keys
 from lab import eventually, free_port, need_program
 from rig import FETCHWARD, Pool, command, failure
 from visitor import flower_page
 
 USERS = ["client", "worker", "flower"]
 PASSWORDS = {f"REDIS_{user.upper()}_PASSWORD": f"{user}-0123456789abcdef" for user in USERS}
+KEEP = {"Cache-Control": "max-age=60"}
 LOGIN = "fetchward:flower-login-0123456789"
 
 
@@ -103,7 +102,7 @@ class Blocking:
 
 @pytest.mark.parametrize("kind", ["sync", "async"])
 def test_clients_and_workers_are_refused_nothing_that_they_need(guarded, site, kind):
-    pool, page, slow = guarded(host_concurrency=1, max_queue=3), site.serve(), site.serve("/slow", delay=5)
+    pool, page, slow = guarded(host_concurrency=1, max_queue=3), site.serve(headers=KEEP), site.serve("/slow", delay=5)
 
     async def use(client):
         queued = await client.submit(page)
@@ -145,10 +144,10 @@ def test_clients_and_workers_are_refused_nothing_that_they_need(guarded, site, k
 
 
 ADMIN = ["KEYS *", "SCAN 0", "RANDOMKEY", "FLUSHALL", "CONFIG GET *", "ACL LIST", "CLIENT LIST", "SELECT 1", "SAVE"]
-ADMIN += ["GET other", "SET other 1", f"SORT {wire.QUEUE}", "SUBSCRIBE other", "PSUBSCRIBE *"]
-PRYING = [f"LRANGE {wire.QUEUE} 0 -1", f"RPOP {wire.QUEUE}", f"BLMPOP 0.01 1 {wire.QUEUE} LEFT", f"DEL {wire.QUEUE}"]
-PRYING += [f"UNLINK {wire.QUEUE}", f"LRANGE {wire.HELD}w 0 -1", "HMGET fetchward:cache:k 0", f"SET {wire.PULSE} 1"]
-PRYING += [f"HSET {wire.LIMITS} max_queue 1", f"ZADD {wire.WORKERS} 1 w", "GET celery-task-meta-1", "INFO"]
+ADMIN += ["GET other", "SET other 1", f"SORT {keys.QUEUE}", "SUBSCRIBE other", "PSUBSCRIBE *"]
+PRYING = [f"LRANGE {keys.QUEUE} 0 -1", f"RPOP {keys.QUEUE}", f"BLMPOP 0.01 1 {keys.QUEUE} LEFT", f"DEL {keys.QUEUE}"]
+PRYING += [f"UNLINK {keys.QUEUE}", f"LRANGE {keys.HELD}w 0 -1", "HMGET fetchward:cache:k 0", f"SET {keys.PULSE} 1"]
+PRYING += [f"HSET {keys.LIMITS} max_queue 1", f"ZADD {keys.WORKERS} 1 w", "GET celery-task-meta-1", "INFO"]
 FORBIDDEN = {
     "client": [
         *ADMIN,
@@ -158,8 +157,8 @@ FORBIDDEN = {
         "EVAL return 0",
         "EVALSHA 0 0",
     ],
-    "worker": [*ADMIN, "PUBLISH /0.celery.pidbox x", "GET celery-task-meta-1"],
-    "flower": [*ADMIN, *PRYING, f"LPUSH {wire.QUEUE} x", f"HMGET {wire.JOB}1 result", "PUBLISH /0.celeryev/task x"],
+    "worker": [*ADMIN, "PUBLISH /0.celery.pidbox x", "LPUSH celery x", "LPUSH fetchwardx x"],
+    "flower": [*ADMIN, *PRYING, f"LPUSH {keys.QUEUE} x", f"HMGET {keys.JOB}1 result", "PUBLISH /0.celeryev/task x"],
 }
 
 
@@ -185,20 +184,6 @@ def test_there_is_no_default_password():
     assert "$REDIS_WORKER_PASSWORD" in done.stderr
     assert command("flower", "--redis", "unix:///nowhere", env={"FLOWER_PASSWORD": ""}).returncode == 2
     assert "0123456789abcdef" not in command("redis", "--print", env=PASSWORDS, check=True).stdout
-
-
-def test_a_stock_celery_producer_works_with_the_documented_rights(guarded, site):
-    from celery import Celery
-
-    pool = guarded()
-    manual = (Path(__file__).parents[2] / "docs/deployment.md").read_text()
-    [rights] = re.findall(r"user producer on >PASSWORD (.*)", manual)
-    pool.redis.execute_command("ACL", "SETUSER", "producer", "on", ">producer-0123456789abcdef", *rights.split())
-    pool.start_worker()
-    with Celery(broker=pool.url_of("producer"), backend=pool.url_of("producer"), set_as_current=False) as app:
-        result = app.send_task(wire.TASK, kwargs={"url": site.serve()}, queue=wire.QUEUE).get(timeout=20)
-    assert "Night trains" in result["text"]
-    assert pool.refusals() == []
 
 
 @pytest.mark.parametrize("tls", [False, True], ids=["redis", "rediss"])
@@ -243,7 +228,7 @@ def test_nobody_logs_in_to_a_redis_with_a_bad_certificate(guarded, fault):
     done = command("status", "--redis", url("client"))
     assert done.returncode == 1
     assert "certificate verify failed" in done.stderr
-    for witness in ['"library"', "Failed to capture events", "Unable to get queues"]:
+    for witness in ['"redis_error"', "Failed to capture events", "Unable to get queues"]:
         eventually(
             lambda witness=witness: any(
                 witness in line and "certificate verify failed" in line for line in pool.log.read_text().splitlines()

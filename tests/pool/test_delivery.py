@@ -11,9 +11,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from celery import Celery
 
-from fetchward import FetchError, wire
+from fetchward import FetchError, keys, wire
 from fetchward.options import Request
-from fetchward_worker.pool.ledger import LEASE
+from fetchward_worker.pool.job_store import LEASE
 from lab import CANARY, article, eventually, free_port
 from rig import command, failure
 
@@ -24,8 +24,8 @@ def held_until(site, release, path="/"):
 
 def expire_leases(pool):
     """Saves a test the wait for the leases of workers that it has killed."""
-    for worker in pool.redis.zrange(wire.WORKERS, 0, -1):
-        pool.redis.zadd(wire.WORKERS, {worker: time.time() - 1})
+    for worker in pool.redis.zrange(keys.WORKERS, 0, -1):
+        pool.redis.zadd(keys.WORKERS, {worker: time.time() - 1})
 
 
 def test_a_killed_workers_jobs_and_slots_pass_to_another(new_pool, site):
@@ -64,11 +64,11 @@ def test_a_redis_crash_loses_nothing_and_repeats_nothing(new_pool, lab):
 @pytest.mark.parametrize("lost_reply", ["take", "begin"])
 def test_a_message_that_a_lost_reply_strands_still_runs(new_pool, site, lost_reply):
     pool, message = new_pool(), wire.encode_job("missed", Request.checked(site.serve(), {}))
-    pool.redis.hset(wire.JOB + "missed", "v", 1)
+    pool.redis.hset(keys.JOB + "missed", "v", 1)
     if lost_reply == "take":
-        pool.redis.lpush(wire.ARRIVING, message)
+        pool.redis.lpush(keys.ARRIVING, message)
     else:
-        pool.redis.hset(wire.HELD + pool.client.status().workers[0], "missed", f"{time.time()} {message}")
+        pool.redis.hset(keys.HELD + pool.client.status().workers[0], "missed", f"{time.time()} {message}")
     assert pool.client.job("missed").result(timeout=20).status == 200
 
 
@@ -81,7 +81,7 @@ def test_a_stall_of_redis_longer_than_the_lease_repeats_nothing(new_pool, lab):
     pool.server.send_signal(signal.SIGCONT)
     threading.Timer(1, release.set).start()
     assert [job.result(timeout=20).status for job in jobs] == [200] * 4
-    assert [int(pool.redis.hget(wire.JOB + job.id, "starts")) for job in jobs] == [1] * 4
+    assert [int(pool.redis.hget(keys.JOB + job.id, "starts")) for job in jobs] == [1] * 4
 
 
 def test_a_draining_worker_keeps_no_new_job(new_pool, lab, site):
@@ -152,12 +152,13 @@ def test_a_stock_celery_producer_gets_text_or_an_error(producer, site):
 
 def test_no_message_stops_a_worker_or_runs_anything_else(pool, lab, site, producer):
     other = lab.site()
-    smuggled = {"task": wire.TASK, "kwargs": {"url": other.serve()}, "immutable": True}
+    smuggled = {"task": "celery.starmap", "kwargs": {"task": {"task": wire.TASK}, "it": [[other.serve()]]}}
+    smuggled |= {"options": {"queue": keys.QUEUE}, "immutable": True}
     body = json.dumps([[], {"url": site.serve()}, {"callbacks": [smuggled], "chain": [smuggled]}])
-    headers = {"task": wire.TASK, "id": "smuggler", "timelimit": 5, "eta": []}
+    headers = {"task": wire.TASK, "id": "smuggler", "timelimit": 5}
     message = json.dumps({"headers": headers, "body": base64.b64encode(body.encode()).decode()})
-    pool.redis.set(wire.JOB + "clash", "not a hash", ex=60)
-    pool.redis.lpush(wire.QUEUE, b"\xff", "{}", message.replace("smuggler", "clash"), message, message)
+    pool.redis.set(keys.JOB + "clash", "not a hash", ex=60)
+    pool.redis.lpush(keys.QUEUE, b"\xff", "{}", message.replace("smuggler", "clash"), message, message)
     producer.control.shutdown()
     producer.control.add_consumer("fetchward")
     [stats] = producer.control.inspect(limit=1, timeout=20).stats().values()
@@ -192,7 +193,7 @@ def test_nothing_stays_in_redis_for_ever(new_pool, lab, site):
     pool.workers[0].terminate()
     pool.workers[0].wait()
     lasting = {key for key in pool.redis.keys("fetchward*") if pool.redis.ttl(key) == -1}
-    assert lasting == {wire.LIMITS.encode()}
+    assert lasting == {keys.LIMITS.encode()}
 
 
 def test_logs_events_and_metrics_tell_of_a_job_without_its_secrets(new_pool, lab, site):

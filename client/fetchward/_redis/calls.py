@@ -1,4 +1,4 @@
-"""Calls that wait for jobs, as steps like those of `Session`.
+"""Calls that wait for jobs, as steps.
 
 A worker wakes a waiting call through its inbox. A wake-up can be lost, so a call also looks at its jobs now and
 then, and at once after any fault.
@@ -13,28 +13,20 @@ from typing import Any
 
 from redis.exceptions import OutOfMemoryError, RedisError
 
-from fetchward import wire
-from fetchward._redis.session import (
-    PATIENCE,
-    Command,
-    JobRef,
-    Listen,
-    Send,
-    Session,
-    Sleep,
-    Steps,
-    is_passing,
-    translate,
-)
+from fetchward import keys, wire
+from fetchward._redis.errors import is_passing, translate
+from fetchward._redis.job_ref import JobRef
+from fetchward._redis.session import PATIENCE, Session
+from fetchward._redis.steps import Command, Listen, Send, Sleep, Steps
 from fetchward.options import Request
 from fetchward.page import Outcome
-from fetchward_policy import FetchError, Reason
+from fetchward_policy import ErrorCode, FetchError, Reason
 
 WINDOW = 512  # Jobs that one `fetch_many` keeps in flight.
 
 
 def listen_command(inbox: str, seconds: float) -> Command:
-    return "BLMPOP", max(seconds, 0.01), 1, wire.INBOX + inbox, "LEFT", "COUNT", 64  # 0 would mean for ever.
+    return "BLMPOP", max(seconds, 0.01), 1, keys.INBOX + inbox, "LEFT", "COUNT", 64  # 0 would mean for ever.
 
 
 def wake_ups(reply: Any) -> list[tuple[str, str]]:
@@ -44,6 +36,8 @@ def wake_ups(reply: Any) -> list[tuple[str, str]]:
 
 class Call:
     """Some jobs, and the wait for them."""
+
+    _is_only_reader = False
 
     def __init__(self, session: Session, inbox: str | None) -> None:
         self.name = secrets.token_hex(12)
@@ -65,10 +59,15 @@ class Call:
             self._faults, self._next_look = self._session.faults, time.monotonic() + self._interval
             return (yield from self._read(list(self._pending.values())))
         woken = yield Listen(min([seconds, *deadlines.values()]))
-        return (yield from self._read([self._pending[job] for job in set(woken) if job in self._pending]))
+        ended = [self._pending[job] for job in set(woken) if job in self._pending]
+        return (yield from self._read(ended, delete=self._is_only_reader))
 
-    def _read(self, refs: list[JobRef]) -> Steps[list[tuple[JobRef, Outcome | None]]]:
-        records = yield Send([("HMGET", ref.key, "v", "result") for ref in refs])
+    def _read(self, refs: list[JobRef], delete: bool = False) -> Steps[list[tuple[JobRef, Outcome | None]]]:
+        """`delete` frees the results in the same round trip."""
+        deletion = [("UNLINK", *(ref.key for ref in refs))] if delete and refs else []
+        records = (yield Send([*(("HMGET", ref.key, "v", "result") for ref in refs), *deletion]))[: len(refs)]
+        if self._is_only_reader and not delete:
+            self._session.spent.extend(ref for ref, (_, result) in zip(refs, records, strict=True) if result)
         return [
             (ref, wire.decode_outcome(result) if result else None)
             for ref, (known, result) in zip(refs, records, strict=True)
@@ -120,6 +119,8 @@ class Result(Call):
 class Batch(Call):
     """The jobs of one `fetch` or `fetch_many`. Nobody else knows them, so they end with the call."""
 
+    _is_only_reader = True
+
     def __init__(self, session: Session, inbox: str | None, options: Mapping[str, Any]) -> None:
         super().__init__(session, inbox)
         self._options = options
@@ -149,6 +150,9 @@ class Batch(Call):
         except FetchError as error:
             self._ended.append((url, error))
 
+    def add_job(self, request: Request, job_id: str) -> None:
+        self._unsent.append(JobRef.new(request, job_id))
+
     def end_feed(self, error: Exception | None = None) -> None:
         self._is_fed, self._source_error = True, error
 
@@ -175,6 +179,7 @@ class Batch(Call):
                 self._fail(translate(error))
             else:
                 yield from self._ride_out(error)
+                self._fail_overdue(translate(error))
         if self._pulse != self._session.pulse:
             self._silence, self._pulse = 0, self._session.pulse
         if is_waiting:  # No step takes longer than this. The rest was a stall of the caller's, not of the pool's.
@@ -185,13 +190,13 @@ class Batch(Call):
         return ended
 
     def close(self) -> Steps[None]:
-        """Cancels what is left. The result of a lone `fetch` stays until the next call, which saves a round trip."""
+        """Cancels what is left."""
         self.end_feed()
         self._fail(Reason.CANCELLED.error())
         session = self._session
-        if session.has_redis and (session.orphans or len(session.spent) > 1):
+        if session.has_redis and (session.orphans or session.spent):
             with suppress(RedisError):
-                yield from session.tidy()
+                yield from session.clean_up()
 
     def _exchange(self, seconds: float) -> Steps[None]:
         if self._silence > 0.4:
@@ -199,16 +204,15 @@ class Batch(Call):
         if self._silence > PATIENCE:
             return
         yield from self._send()
-        yield from self._session.tidy()
+        yield from self._session.clean_up()
         if self._ended:
             return
         for ref, outcome in (yield from self._collect(seconds)):
             if outcome is not None:
                 self._silence = 0
                 self._end(ref, outcome)
-                self._session.spent.append(ref)
-            elif ref.request:  # It never arrived, or its result expired while the caller was busy.
-                self._unsent.appendleft(JobRef.new(ref.request))
+            else:  # It never arrived, or its result expired while the caller was busy.
+                self._unsent.appendleft(ref.renewed())
 
     def _send(self) -> Steps[None]:
         """Queues what the window allows. A full queue is an outcome only if there is no job of ours to wait for."""
@@ -220,7 +224,7 @@ class Batch(Call):
         self._session.has_redis = True
         refused = [ref for ref in refused if self._pending.pop(ref.id, None)]  # Unless closed meanwhile.
         if self._pending:
-            self._unsent.extendleft(JobRef.new(ref.request) for ref in reversed(refused) if ref.request)
+            self._unsent.extendleft(ref.renewed() for ref in reversed(refused))
             self._window = len(self._pending) if refused else min(self._window + 1, WINDOW)
         else:
             for ref in refused:
@@ -233,7 +237,16 @@ class Batch(Call):
         self._pending.clear()
         self._unsent.clear()
 
+    def _fail_overdue(self, error: FetchError) -> None:
+        """A deadline holds in an outage too."""
+        for ref in [ref for ref in self._pending.values() if ref.deadline and ref.deadline <= time.time()]:
+            self._session.orphans.append(self._pending.pop(ref.id))
+            self._end(ref, error)
+
     def _end(self, ref: JobRef, outcome: Outcome) -> None:
+        if ref.covers_queue and isinstance(outcome, FetchError) and outcome.code is ErrorCode.TIMEOUT:
+            outcome = Reason.TIMEOUT.error()  # Its caller gave a timeout, and knows of no deadline.
         if ref.request:
-            self._session.versions.remember(ref.request, outcome)
+            if not ref.keeps_id:
+                self._session.versions.remember(ref.request, outcome)
             self._ended.append((ref.request.url, outcome))

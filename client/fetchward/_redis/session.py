@@ -1,58 +1,35 @@
-"""A client's dealings with Redis, without the I/O.
-
-Each operation is a generator that yields steps. `Client` and `AsyncClient` carry the steps out, send back what
-Redis answered or throw in its error, and differ in nothing else.
-"""
+"""A client's dealings with Redis, as steps."""
 
 import json
+import logging
 import os
-import secrets
 import time
-from collections import deque
-from collections.abc import Generator, Sequence
+from collections import defaultdict, deque
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Self, TypeVar
+from typing import Any
 
 from redis import exceptions
 
-from fetchward import wire
+from fetchward import keys, wire
+from fetchward._redis.errors import cause, is_passing
+from fetchward._redis.job_ref import JobRef
+from fetchward._redis.steps import Command, Send, Sleep, Steps, T
 from fetchward.options import Request
 from fetchward.versions import Versions
-from fetchward_policy import FetchError, Reason
+from fetchward_policy import Reason
 
 PATIENCE = 7.0  # Seconds without Redis or a worker. With one socket timeout on top, a caller waits under 10.
 CONNECTION: dict[str, Any] = {"socket_timeout": 2, "socket_connect_timeout": 2, "protocol": 2, "retry": None}
 
-_DEPTH: list[tuple[str, str]] = [("LLEN", wire.QUEUE), ("LLEN", wire.ARRIVING), ("HLEN", wire.PARKED)]
-_LIMIT = ("HGET", wire.LIMITS, "max_queue")
+_DEPTH: list[Command] = [*(("LLEN", key) for key in (*keys.QUEUES, keys.ARRIVING)), ("HLEN", keys.PARKED)]
+_LIMIT = ("HGET", keys.LIMITS, "max_queue")
 _MOST_SEARCHED = 5_000_000  # Messages that one step may have Redis look through: about a tenth of a second.
+_REMEMBER = 5  # Seconds for which the pool's timeout is not asked again, and the same error not logged again.
 
-T = TypeVar("T")
-Command = tuple[str | bytes | float, ...]
-
-
-@dataclass(frozen=True)
-class Send:
-    """Run these commands in one round trip. Gives their replies."""
-
-    commands: Sequence[Command]
-    atomic: bool = False
-
-
-@dataclass(frozen=True)
-class Listen:
-    """Wait this long at most for awaited jobs to end. Gives their ids."""
-
-    seconds: float
-
-
-@dataclass(frozen=True)
-class Sleep:
-    seconds: float
-
-
-Steps = Generator[Send | Listen | Sleep, Any, T]
+_log = logging.getLogger("fetchward")
+_log.addHandler(logging.NullHandler())
 
 
 @dataclass(frozen=True)
@@ -62,43 +39,10 @@ class Status:
     running: int
 
 
-@dataclass
-class JobRef:
-    """A job as a client knows it. One that another process submitted has only its id."""
-
-    id: str
-    request: Request | None = None
-    deadline: float | None = None
-
-    @classmethod
-    def new(cls, request: Request) -> Self:
-        return cls(secrets.token_hex(16), request, request.options["deadline"])
-
-    @property
-    def key(self) -> str:
-        return wire.JOB + self.id
-
-    @property
-    def message(self) -> str:
-        return wire.encode_job(self.id, self.request) if self.request else ""
-
-
 def configured_url(given: str | None) -> str:
     if url := given or os.environ.get("FETCHWARD_REDIS_URL"):
         return url
     raise ValueError("no Redis URL: pass one, or set FETCHWARD_REDIS_URL")
-
-
-def is_passing(error: exceptions.RedisError) -> bool:
-    """Whether a restart or a network fault explains an error, so that waiting may mend it."""
-    passing = exceptions.ConnectionError | exceptions.TimeoutError | exceptions.ReadOnlyError
-    return isinstance(error, passing) and not isinstance(error, exceptions.AuthenticationError)
-
-
-def translate(error: exceptions.RedisError) -> FetchError:
-    if isinstance(error, exceptions.OutOfMemoryError):
-        return Reason.OVERLOADED.error()
-    return (Reason.NO_REDIS if is_passing(error) else Reason.REDIS_REFUSED).error({"cause": str(error)})
 
 
 class Session:
@@ -110,8 +54,17 @@ class Session:
         self.has_redis = True
         self.versions = Versions()
         self._pulse_taken = self._roomy_until = float("-inf")
+        self._timeout, self._clock_offset, self._timing_until = float(wire.TIMEOUT), 0.0, float("-inf")
+        self._logged = "", float("-inf")
         self.spent: deque[JobRef] = deque()  # Jobs whose results nobody will read again.
         self.orphans: deque[JobRef] = deque(maxlen=10_000)  # Jobs to cancel when Redis is back.
+
+    def log(self, error: exceptions.RedisError) -> None:
+        """Most errors are waited out, and no caller hears of them."""
+        words, now = cause(error), time.monotonic()
+        if words != self._logged[0] or now > self._logged[1] + _REMEMBER:
+            self._logged = words, now
+            _log.warning("Redis: %s", words)
 
     def take_pulse(self) -> Steps[None]:
         """However many calls wait, this asks twice a second at most."""
@@ -119,13 +72,15 @@ class Session:
             return
         self._pulse_taken = time.monotonic()
         try:
-            [pulse] = yield Send([("GET", wire.PULSE)])
+            [pulse] = yield Send([("GET", keys.PULSE)])
             self.pulse, self.has_redis = pulse or self.pulse, True
         finally:
             self._pulse_taken = time.monotonic()
 
     def enqueue(self, refs: Sequence[JobRef], waiter: str | None = None) -> Steps[list[JobRef]]:
         """Queues jobs, and gives those for which there was no room. Clients may run no script, so it takes steps."""
+        if any(ref.lacks_deadline for ref in refs):
+            yield from self._set_deadlines(refs)
         room = len(refs)
         if time.monotonic() > self._roomy_until:
             room = max(0, self._note_room((yield Send([*_DEPTH, _LIMIT], atomic=True))))
@@ -133,12 +88,14 @@ class Session:
         if not sent:
             return refused
         commands: list[Command] = []
+        messages = defaultdict(list)
         for ref in sent:
-            record = ("v", wire.VERSION, "deadline", ref.deadline or "", *((waiter, "") if waiter else ()))
+            record = ("v", wire.VERSION, "deadline", ref.shared_deadline or "", *((waiter, "") if waiter else ()))
             commands += [("HSET", ref.key, *record), ("EXPIRE", ref.key, wire.JOB_TTL, "NX")]
-        commands += [("LPUSH", wire.QUEUE, *(ref.message for ref in sent)), *_DEPTH, _LIMIT]
+            messages[ref.queue].append(ref.message)
+        commands += [("LPUSH", queue, *listed) for queue, listed in messages.items()]
         try:
-            room = self._note_room((yield Send(commands, atomic=True))[-4:])
+            room = self._note_room((yield Send([*commands, *_DEPTH, _LIMIT], atomic=True))[len(commands) :])
         except exceptions.OutOfMemoryError:
             return list(refs)
         if room < 0:  # Another client took the room meanwhile.
@@ -148,62 +105,93 @@ class Session:
             return [*sent[room:], *refused]
         return refused
 
-    def submit(self, request: Request) -> Steps[JobRef]:
-        ref, give_up = JobRef.new(self.versions.pin(request)), time.monotonic() + PATIENCE
-        is_doubtful = False  # A lost reply leaves it open whether Redis took the job.
-        while True:
-            try:
-                is_queued = is_doubtful and (yield Send([("EXISTS", ref.key)]))[0]
-                if not is_queued and (yield from self.enqueue([ref])):
-                    raise Reason.OVERLOADED.error()
-                return ref
-            except exceptions.RedisError as error:
-                if not is_passing(error) or time.monotonic() > give_up:
-                    self.orphans.append(ref)
-                    raise
-            is_doubtful = True
-            yield Sleep(0.2)
+    def submit(self, request: Request, job_id: str | None = None) -> Steps[JobRef]:
+        ref, is_doubtful = JobRef.new(request if job_id else self.versions.pin(request), job_id), False
 
-    def withdraw(self, refs: Sequence[JobRef], reason: Reason) -> Steps[None]:
-        """Ends jobs that have not ended. A worker that has one sees its result, and drops it."""
-        asked = [("HGET", wire.LIMITS, "result_ttl"), ("LLEN", wire.QUEUE), *(("HKEYS", each.key) for each in refs)]
-        ttl, length, *records = yield Send(asked)
-        going = [(each, names) for each, names in zip(refs, records, strict=True) if names and b"result" not in names]
+        def attempt() -> Steps[None]:
+            nonlocal is_doubtful  # A lost reply leaves it open whether Redis took the job.
+            is_queued = is_doubtful and (yield Send([("EXISTS", ref.key)]))[0]
+            is_doubtful = True
+            if not is_queued and (yield from self.enqueue([ref])):
+                raise Reason.OVERLOADED.error()
+
+        try:
+            yield from _patiently(attempt)
+        except exceptions.RedisError:
+            self.orphans.append(ref)
+            raise
+        return ref
+
+    def cancel(self, ref: JobRef) -> Steps[None]:
+        yield from _patiently(lambda: self.withdraw([ref], Reason.CANCELLED))
+
+    def withdraw(self, refs: Sequence[JobRef], reason: Reason) -> Steps[list[JobRef]]:
+        """Ends jobs, and gives those that had ended before. A worker that has one sees its result, and drops it."""
+        asked = [("HGET", keys.LIMITS, "result_ttl"), *(("LLEN", queue) for queue in keys.QUEUES)]
+        replies = yield Send([*asked, *(("HKEYS", ref.key) for ref in refs)])
+        (ttl, *lengths), records = replies[: len(asked)], list(zip(refs, replies[len(asked) :], strict=True))
+        going = [(ref, names) for ref, names in records if names and b"result" not in names]
+        ended = [ref for ref, names in records if b"result" in names]
         if not going:
-            return
+            return ended
         commands = _notice([ref for ref, _ in going])
         for ref, names in going:
             commands += [("HSETNX", ref.key, "result", json.dumps(wire.result(reason.error())))]
             commands += [("EXPIRE", ref.key, ttl or wire.RESULT_TTL)]
-            if ref.request and b"taken" not in names and length * len(going) <= _MOST_SEARCHED:
-                commands += [("LREM", wire.QUEUE, 1, ref.message)]
+            if ref.request and b"taken" not in names and max(lengths) * len(going) <= _MOST_SEARCHED:
+                commands += [("LREM", ref.queue, 1, ref.message)]
             for _, inbox, call in (name.decode().split(":") for name in names if name.startswith(b"wake:")):
-                commands += [("RPUSH", wire.INBOX + inbox, f"{call}:{ref.id}")]
-                commands += [("EXPIRE", wire.INBOX + inbox, wire.INBOX_TTL)]
+                commands += [("RPUSH", keys.INBOX + inbox, f"{call}:{ref.id}")]
+                commands += [("EXPIRE", keys.INBOX + inbox, wire.INBOX_TTL)]
         try:
             yield Send(commands, atomic=True)
         except exceptions.OutOfMemoryError:  # There is no room for a result, but a job without a record ends too.
             yield Send(_erasure([ref for ref, _ in going]))
+        return ended
 
-    def tidy(self) -> Steps[None]:
+    def clean_up(self) -> Steps[None]:
         """Frees what earlier calls left in Redis. If Redis cannot be reached, results are left to expire."""
         spent, orphans = _drain(self.spent), _drain(self.orphans)
         try:
+            if orphans:
+                spent += yield from self.withdraw(orphans, Reason.CANCELLED)
             if spent:
                 yield Send([("UNLINK", *(ref.key for ref in spent))])
-            if orphans:
-                yield from self.withdraw(orphans, Reason.CANCELLED)
         except exceptions.RedisError:
             self.orphans.extend(orphans)
             raise
 
     def status(self) -> Steps[Status]:
-        (seconds, micros), leases = yield Send([("TIME",), ("ZRANGE", wire.WORKERS, 0, -1, "WITHSCORES")])
+        (seconds, micros), leases = yield Send([("TIME",), ("ZRANGE", keys.WORKERS, 0, -1, "WITHSCORES")])
         ends = {name.decode(): float(end) for name, end in zip(leases[::2], leases[1::2], strict=True)}
-        counts = yield Send([*(("HLEN", wire.HELD + name) for name in ends), *_DEPTH], atomic=True)
+        counts = yield Send([*(("HLEN", keys.HELD + name) for name in ends), *_DEPTH], atomic=True)
         alive = tuple(name for name, end in ends.items() if end > int(seconds) + int(micros) / 1e6)
         running = sum(count for name, count in zip(ends, counts, strict=False) if name in alive)
         return Status(alive, sum(counts) - running, running)
+
+    def restrictions(self) -> Steps[list[bytes | None]]:
+        """What each live worker has published. Like a fetch, this waits a while for Redis and for a worker."""
+
+        def attempt() -> Steps[list[bytes | None]]:
+            workers = (yield from self.status()).workers
+            return (yield Send([("GET", keys.RESTRICTIONS + worker) for worker in workers]))  # type: ignore[no-any-return]
+
+        give_up = time.monotonic() + PATIENCE
+        while not (published := (yield from _patiently(attempt))):
+            if time.monotonic() > give_up:
+                raise Reason.NO_WORKER.error()
+            yield Sleep(0.2)
+        return published
+
+    def _set_deadlines(self, refs: Sequence[JobRef]) -> Steps[None]:
+        if time.monotonic() > self._timing_until:
+            timeout, (seconds, micros) = yield Send([("HGET", keys.LIMITS, "timeout"), ("TIME",)])
+            # A reply that is read late makes Redis's clock look slow. So a small difference counts as none.
+            offset = int(seconds) + int(micros) / 1e6 - time.time()
+            self._timeout, self._clock_offset = float(timeout or wire.TIMEOUT), offset if abs(offset) > 1 else 0
+            self._timing_until = time.monotonic() + _REMEMBER
+        for ref in refs:
+            ref.cover_queue(self._timeout, self._clock_offset)
 
     def _note_room(self, replies: list[Any]) -> int:
         """The room in the queue. While there is plenty, a submit need not ask first."""
@@ -213,15 +201,27 @@ class Session:
         return room
 
 
+def _patiently(attempt: Callable[[], Steps[T]]) -> Steps[T]:
+    """Rides out a restart or a failover."""
+    give_up = time.monotonic() + PATIENCE
+    while True:
+        try:
+            return (yield from attempt())
+        except exceptions.RedisError as error:
+            if not is_passing(error) or time.monotonic() > give_up:
+                raise
+        yield Sleep(0.2)
+
+
 def _erasure(refs: Sequence[JobRef]) -> list[Command]:
     """Commands that a full Redis takes too."""
-    removals: list[Command] = [("LREM", wire.QUEUE, 1, ref.message) for ref in refs if ref.request]
+    removals: list[Command] = [("LREM", ref.queue, 1, ref.message) for ref in refs if ref.request]
     return [*removals, ("UNLINK", *(ref.key for ref in refs))]
 
 
 def _notice(refs: Sequence[JobRef]) -> list[Command]:
     """Has workers drop these jobs if they are parked."""
-    key = wire.WITHDRAWN
+    key = keys.WITHDRAWN
     return [("RPUSH", key, *(each.id for each in refs)), ("LTRIM", key, -wire.MAX_QUEUE, -1), ("EXPIRE", key, 60)]
 
 

@@ -11,7 +11,7 @@ from fetchward_worker.deploy.passwords import FLOWER_PASSWORD, FLOWER_USER, pass
 @click.option("--port", type=PORT, default=5555, show_default=True, metavar="N")
 @redis_option
 def flower(host: str, port: int, redis_url: str | None) -> None:
-    """Run Flower, read-only. Log in as fetchward, with $FLOWER_PASSWORD."""
+    """Run Flower, which can revoke a job and change nothing else. Log in as fetchward, with $FLOWER_PASSWORD."""
     redis_url, login = required(redis_url), f"{FLOWER_USER}:{password(FLOWER_PASSWORD)}"
     from fetchward_worker.deploy.flower import serve
 

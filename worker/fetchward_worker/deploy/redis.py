@@ -1,4 +1,4 @@
-"""The pool's Redis: its configuration, and the little that each of its three users may do."""
+"""The pool's Redis: its configuration, and the little that each of its users may do."""
 
 import hashlib
 import os
@@ -8,7 +8,7 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from typing import NoReturn
 
-from fetchward import wire
+from fetchward import keys
 from fetchward_worker.errors import StartupError
 
 _CONFIGURATION = """\
@@ -24,47 +24,74 @@ user default off resetpass ~* +@all
 
 # In brackets is a selector: those commands, on those keys or channels alone. Whatever is not named is refused.
 # No user may list keys, so a job's id is what lets a client read its result.
-_CELERY = [  # Remote inspection and events, as kombu does them.
-    "+ping +multi +exec +script|load +script|exists +time",
+_PRIORITIES = "[^!-~]*"  # kombu puts control characters between a queue's name and a priority.
+_QUEUES = f"~{keys.QUEUE} ~{keys.QUEUE}{_PRIORITIES}"
+_CALLBACK_QUEUES = "~callbacks.*"
+_RESULTS = f"~{keys.CELERY_RESULT}* &{keys.CELERY_RESULT}*"
+_GROUPS = f"~{keys.CELERY_GROUP}* &{keys.CELERY_GROUP}*"
+_SCRIPTS = "+ping +multi +exec +time +script|load +script|exists"
+_REMOTE_CONTROL = [  # Sending Celery's remote commands, such as `revoke`, and reading events, as kombu does them.
+    _SCRIPTS,
     "(~_kombu.binding* +evalsha +sadd +srem +smembers +exists +del +zadd +zrem +zrangebyscore)",
     "(~*.celery.pidbox* ~celeryev.* +exists +llen +del +pexpire)",
+    "(~*.reply.celery.pidbox* +brpop +rpop)",
+    "(&/0.celery.pidbox +publish)",
+    "(&/0.celeryev/* +psubscribe +punsubscribe)",
 ]
+_CHORDS = f"({_GROUPS} +evalsha +get +set +setex +del +exists +expire +incrby +publish"
+_CHORDS += " +sadd +sismember +zadd +zcount +zrange)"
 RIGHTS = {
     "client": [
         "+multi +exec +time",
-        f"(~{wire.QUEUE} +lpush +lrem +llen)",
-        f"(~{wire.JOB}* +hset +hsetnx +hdel +hmget +hkeys +exists +expire +unlink)",
-        f"(~{wire.INBOX}* +blmpop +rpush +expire)",
-        f"(~{wire.WITHDRAWN} +rpush +ltrim +expire)",
-        f"(~{wire.PULSE} +get)",
-        f"(~{wire.LIMITS} +hget)",
-        f"(~{wire.WORKERS} +zrange)",
-        f"(~{wire.ARRIVING} ~{wire.PARKED} ~{wire.HELD}* +llen +hlen)",
+        f"({_QUEUES} +lpush +lrem +llen)",
+        f"(~{keys.JOB}* +hset +hsetnx +hdel +hmget +hkeys +exists +expire +unlink)",
+        f"(~{keys.INBOX}* +blmpop +rpush +expire)",
+        f"(~{keys.WITHDRAWN} +rpush +ltrim +expire)",
+        f"(~{keys.PULSE} ~{keys.RESTRICTIONS}* +get)",
+        f"(~{keys.LIMITS} +hget)",
+        f"(~{keys.WORKERS} +zrange)",
+        f"(~{keys.ARRIVING} ~{keys.PARKED} ~{keys.HELD}* +llen +hlen)",
+    ],
+    "producer": [
+        *_REMOTE_CONTROL,
+        _CHORDS,
+        f"({_QUEUES} +lpush +llen)",
+        f"({_RESULTS} +get +mget +setex +del +publish +subscribe +unsubscribe)",
+        # The Celery workers that run the callbacks log in as this user too.
+        f"({_CALLBACK_QUEUES} +lpush +rpush +llen +brpop +rpop +exists +del)",
+        "(~unacked ~unacked_index ~unacked_mutex +evalsha +watch +get +set +del +hget +hset +hdel +zadd +zrem +zrange)",
+        "(~*.reply.celery.pidbox* +lpush) +unwatch",
+        "(&/0.celery.pidbox +psubscribe +punsubscribe)",
+        "(&/0.celeryev/* &/0.celeryev/worker.* +publish +psubscribe +punsubscribe)",
     ],
     "worker": [
-        *_CELERY,
+        _SCRIPTS,
+        _CHORDS,
         "+evalsha +info",
-        f"(~{wire.QUEUE}* +@string +@hash +@list +@sortedset -@dangerous +exists +del +unlink +expire +pttl)",
-        "(~celery-task-meta-* &celery-task-meta-* +set +publish)",
-        "(~*.reply.celery.pidbox* +lpush)",
+        f"({_QUEUES} ~{keys.QUEUE}:* +@string +@hash +@list +@sortedset -@dangerous"
+        " +exists +del +unlink +expire +pttl)",
+        f"({_RESULTS} +get +getrange +mget +set +publish)",
+        f"({_CALLBACK_QUEUES} ~*.reply.celery.pidbox +lpush)",
+        "(~_kombu.binding.reply.celery.pidbox +smembers)",
         "(&/0.celery.pidbox +psubscribe +punsubscribe)",
         "(&/0.celeryev/* +publish)",
     ],
-    "flower": [
-        *_CELERY,
-        f"(~{wire.QUEUE} ~{wire.QUEUE}??[369] +llen)",  # It adds up kombu's lists for each priority.
-        "(~*.reply.celery.pidbox* +brpop +rpop)",
-        "(&/0.celery.pidbox +publish)",
-        "(&/0.celeryev/* +psubscribe +punsubscribe)",
-    ],
+    "flower": [*_REMOTE_CONTROL, f"({_QUEUES} +llen)"],
 }
+RIGHTS["serve"] = [
+    *RIGHTS["client"],
+    "+script|load",
+    f"(~{keys.TEAM}* +evalsha +get +set +zadd +zrem +zcard +zrange +expire)",
+    f"(~{keys.JOB}* +hexists)",
+]
 _NO_REDIS = "this needs redis-server or valkey-server, 7.0 or newer, on PATH. Install either, or use scripts/run up."
 
 
 def configuration(passwords: Mapping[str, str]) -> str:
     """The text of a redis.conf. It holds only hashes of the users' passwords."""
     hashes = {user: hashlib.sha256(os.fsencode(password)).hexdigest() for user, password in passwords.items()}
-    return _CONFIGURATION + "\n".join(f"user {user} on #{hashes[user]} {' '.join(RIGHTS[user])}" for user in RIGHTS)
+    users = (f"user {user} on #{hashes[user]} {' '.join(rights)}" for user, rights in RIGHTS.items() if user in hashes)
+    return _CONFIGURATION + "\n".join(users)
 
 
 def find_server() -> str:

@@ -1,4 +1,4 @@
-"""The Celery app that workers and Flower share: JSON only, and one Redis URL."""
+"""The Celery app that workers, Flower and Celery's own commands share: JSON only, and one Redis URL."""
 
 import os
 import ssl
@@ -7,17 +7,22 @@ from urllib.parse import quote
 from celery import Celery
 from redis.connection import parse_url
 
+from fetchward import keys, wire
 
-def celery_app(redis_url: str) -> Celery:
+SOCKET_TIMEOUTS = {"socket_timeout": 5, "socket_connect_timeout": 2}
+
+
+def celery_app(redis_url: str, kind: type[Celery] = Celery) -> Celery:
+    """It has no result backend, through which Flower could show a page."""
     for name in [name for name in os.environ if name.startswith("CELERY_")]:
         del os.environ[name]  # Another project's variables would override what follows.
-    app = Celery("fetchward", fixups=[])
+    app = kind("fetchward", fixups=[])
     app.conf.update(
         **_broker(redis_url),
         accept_content=["json"],
-        task_ignore_result=True,  # The ledger stores results.
+        task_routes={wire.TASK: {"queue": keys.QUEUE}},
         broker_connection_retry_on_startup=True,
-        broker_transport_options={"ack_emulation": False, "socket_timeout": 5, "socket_connect_timeout": 2},
+        broker_transport_options={"ack_emulation": False, **SOCKET_TIMEOUTS},
         worker_disable_rate_limits=True,
         worker_enable_prefetch_count_reduction=False,
         worker_detect_quorum_queues=False,

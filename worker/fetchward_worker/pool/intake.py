@@ -1,122 +1,128 @@
-"""The two threads that keep a worker in the pool: one takes jobs while there is room, one keeps the lease."""
+"""The jobs that a worker has: how they come in while it has threads for them, and how they leave."""
 
 import os
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from redis import RedisError
+from fetchward import keys, wire
+from fetchward_policy import Reason
+from fetchward_worker import logs
+from fetchward_worker.pool import telemetry
+from fetchward_worker.pool.connection import any_error, patiently
+from fetchward_worker.pool.job_store import JobStore
+from fetchward_worker.pool.jobs import Job, Verdict
 
-from fetchward_policy import FetchError, Policy
-from fetchward_worker.pipeline.cache import CacheRules
-from fetchward_worker.pool import report
-from fetchward_worker.pool.jobs import Job, Verdict, read_job
-from fetchward_worker.pool.ledger import Ledger
+ALL_STEPS = frozenset(range(len(keys.QUEUES)))
+_URGENT_STEPS = frozenset(range(wire.BULK_STEP))
+_BATCH = 32
+_DRAIN_PATIENCE = 10  # Seconds that a stopping worker gives Redis to take its results. The jobs are still held there.
 
-_TICK, _BATCH = 0.2, 32
-_TO_RUN = {Verdict.TURN, Verdict.CACHED, Verdict.RUN, Verdict.POISON}
+
+class Alarm:
+    """Wakes an event loop from any thread."""
+
+    def __init__(self) -> None:
+        self._descriptor = os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC)
+
+    def fileno(self) -> int:
+        return self._descriptor
+
+    def ring(self) -> None:
+        os.eventfd_write(self._descriptor, 1)
+
+    def clear(self) -> None:
+        with suppress(BlockingIOError):
+            os.eventfd_read(self._descriptor)
 
 
 class Intake:
-    def __init__(self, ledger: Ledger, policy: Policy, rules: CacheRules | None, concurrency: int) -> None:
-        self._ledger, self._policy, self._rules, self._concurrency = ledger, policy, rules, concurrency
-        self.running: dict[str, Job] = {}
-        self.draining, self._retired = threading.Event(), threading.Event()
-        self._changed = threading.Condition()
-        self._threads: list[threading.Thread] = []
+    """The event loop calls `take` and `begin`. Every job that it delivers comes back to `acknowledge` or `forget`."""
 
-    def start(self, run: Callable[[Job], None]) -> None:
-        """`run` must hand a job to a free thread, which calls `release` at its end."""
-        if not self._threads:
-            self._threads = [_vital(lambda: self._take_jobs(run)), _vital(self._keep_lease)]
+    def __init__(self, store: JobStore, read_job: Callable[[bytes], Job | None]) -> None:
+        self.store, self.read_job, self.concurrency = store, read_job, store.concurrency
+        self.started, self.draining = threading.Event(), threading.Event()
+        self.alarm = Alarm()  # Rings when jobs that had no thread may have one.
+        self._running: set[Job] = set()
+        self._lock, self._beginning = threading.Lock(), threading.Lock()
 
-    def release(self, job: Job) -> None:
-        with self._changed:
-            del self.running[job.id]
-            self._changed.notify_all()
+    def running(self) -> list[Job]:
+        with self._lock:
+            return list(self._running)
 
-    def drain(self) -> None:
-        """Takes no more jobs, waits for those that run, and leaves the pool."""
-        self.draining.set()
-        if not self._threads:
-            return
-        self._threads[0].join()
-        with self._changed:
-            self._changed.wait_for(lambda: not self.running)
-        self._retired.set()
-        self._threads[1].join()
-        with suppress(RedisError):  # Then the lease runs out, to the same effect.
-            self._ledger.retire()
+    def steps_with_room(self) -> frozenset[int]:
+        free = self._free_threads()
+        if free > self.store.reserved_threads:
+            return ALL_STEPS
+        return _URGENT_STEPS if free else frozenset()
 
-    def _take_jobs(self, run: Callable[[Job], None]) -> None:
-        backlog = 0
-        while not self.draining.is_set():
-            with self._changed:
-                room = self._changed.wait_for(lambda: self._concurrency - len(self.running), _TICK)
-            if not room:
-                continue
-            try:
-                messages = self._ledger.take(min(room, _BATCH)) if backlog else self._ledger.await_message(0.5)
-                if self.draining.is_set():
-                    self._ledger.return_arrivals()
-                else:
-                    backlog = self._begin(messages, run)
-            except RedisError:
-                self.draining.wait(_TICK)
+    def take(self) -> list[bytes]:
+        return self.store.take(self._free_threads(), _BATCH)
 
-    def _begin(self, messages: list[bytes], run: Callable[[Job], None]) -> int:
+    def begin(self, messages: list[bytes], deliver: Callable[[Job], None]) -> set[int]:
+        """Starts, parks or drops each message. Gives the steps whose queues hold more."""
         jobs = []
         for message in messages:
-            if (job := read_job(message, self._policy)) is None:
-                self._ledger.discard(message)
-                report.log("discarded", bytes=len(message))
-            else:
-                if self._rules and not isinstance(job.call, FetchError):
-                    job.cache_keys = self._rules.keys(*job.call)
+            if job := self.read_job(message):
                 jobs.append(job)
-        backlog = self._ledger.begin(jobs) if jobs else 0
-        for job in jobs:
-            # A worker that was taken for dead may be given a job that it still runs.
-            if job.verdict in _TO_RUN and self.running.setdefault(job.id, job) is job:
-                run(job)
-            elif job.verdict in (Verdict.CANCELLED, Verdict.LATE):
-                report.withdrawn(job, job.verdict)
+            else:
+                self.store.discard(message)
+                logs.log("discarded", bytes=len(message))
+        with self._beginning:
+            backlog = self.store.begin(jobs, 0 if self.draining.is_set() else self._free_threads())
+            for job in jobs:
+                if job.verdict in (Verdict.CANCELLED, Verdict.LATE):
+                    telemetry.withdrawn(job, job.verdict)
+                elif job.verdict not in (Verdict.WAITS, Verdict.GONE):
+                    self._start(job, deliver)
         return backlog
 
-    def _keep_lease(self) -> None:
-        is_linked = None
-        while True:
-            running = dict(self.running)
-            try:
-                tick = self._ledger.tick(list(running), is_first=not is_linked)
-            except RedisError as error:
-                if is_linked is not False:
-                    report.log("redis_lost", cause=str(error))
-                is_linked = False
-            else:
-                if not is_linked:
-                    report.log("ready", worker=self._ledger.worker, concurrency=self._concurrency)
-                is_linked = True
-                report.levels(tick.depth, len(running))
-                for job_id in tick.cancelled:
-                    running[job_id].cancelled.set()
-                for message, verdict in tick.withdrawn:
-                    if job := read_job(message, self._policy):
-                        report.withdrawn(job, verdict)
-            if self._retired.wait(_TICK):
-                return
-
-
-def _vital(work: Callable[[], None]) -> threading.Thread:
-    """A thread whose crash ends the process, so that the worker is replaced rather than left half alive."""
-
-    def guarded() -> None:
+    def acknowledge(self, job: Job) -> None:
         try:
-            work()
-        except BaseException as error:
-            report.log("crashed", **report.trace(error))
-            os._exit(1)
+            if wait := job.wait:
+                patiently(lambda: self.store.park(job, wait), any_error)
+            elif job.is_held:
+                patiently(lambda: self.store.acknowledge(job), any_error)
+                if not job.has_run:  # Celery found it revoked or expired.
+                    telemetry.fetched(job, Reason.CANCELLED.error(), {})
+        finally:
+            self.forget(job)
 
-    thread = threading.Thread(target=guarded, daemon=True)
-    thread.start()
-    return thread
+    def forget(self, job: Job) -> None:
+        with self._lock:
+            was_short = self._free_threads() <= self.store.reserved_threads
+            self._running.discard(job)
+        if was_short:
+            self.alarm.ring()
+
+    def wait_until_drained(self) -> None:
+        """Returns when the last job has ended, or has waited too long for Redis."""
+        self.draining.wait()
+        self.alarm.ring()
+        with self._beginning:
+            pass
+        while not all(job.has_run for job in self.running()):
+            time.sleep(0.05)
+        give_up = time.monotonic() + _DRAIN_PATIENCE
+        while self.running() and time.monotonic() < give_up:
+            time.sleep(0.02)
+
+    def _start(self, job: Job, deliver: Callable[[Job], None]) -> None:
+        if job.verdict is Verdict.FORBIDDEN:
+            job.refuse_callbacks(
+                Reason.BAD_OPTION.error(
+                    problem="Redis does not let workers send to a callback's queue. With `fetchward redis`, give "
+                    "each callback a queue whose name starts with `callbacks.`"
+                )
+            )
+        with self._lock:
+            self._running.add(job)
+        try:
+            deliver(job)
+        except BaseException:
+            self.forget(job)
+            raise
+
+    def _free_threads(self) -> int:
+        return self.concurrency - len(self._running)

@@ -2,16 +2,21 @@
 -- The entry `<key>` is a hash of the latest `version`, and `fresh` (a time).
 -- Redis must never evict, or it could drop a job, so the cache keeps its own account and drops its oldest entries.
 
-local CACHE_INDEX = 'fetchward:cache-index'  -- Sorted set: the entries by expiry.
-local CACHE_SIZES = 'fetchward:cache-sizes'  -- Hash: each entry's bytes, and `total`.
-local ENTRY_OVERHEAD = 600
+local ENTRY_OVERHEAD, FIELD_OVERHEAD = 900, 64  -- Bytes. An entry's name stands in three places.
 
-local function forget(key)
-  local size = redis.call('HGET', CACHE_SIZES, key)
-  redis.call('UNLINK', CACHE .. key)
-  redis.call('ZREM', CACHE_INDEX, key)
+-- Redis's allocator has four sizes between one power of two and the next.
+local function allocated(bytes)
+  local _, exponent = math.frexp(bytes + 16)
+  local grain = 2 ^ (exponent - 3)
+  return math.ceil((bytes + 16) / grain) * grain
+end
+
+local function forget(name)
+  local size = redis.call('HGET', CACHE_SIZES, name)
+  redis.call('UNLINK', CACHE .. name)
+  redis.call('ZREM', CACHE_INDEX, name)
   if size then
-    redis.call('HDEL', CACHE_SIZES, key)
+    redis.call('HDEL', CACHE_SIZES, name)
     redis.call('HINCRBY', CACHE_SIZES, 'total', -size)
   end
 end
@@ -22,18 +27,10 @@ end
 
 local function shrink_cache(bytes)
   for _ = 1, 20000 do
-    local key, expiry = unpack(redis.call('ZRANGE', CACHE_INDEX, 0, 0, 'WITHSCORES'))
-    if not key or (tonumber(expiry) > now and cached_bytes() <= bytes) then return end
-    forget(key)
+    local name, expiry = unpack(redis.call('ZRANGE', CACHE_INDEX, 0, 0, 'WITHSCORES'))
+    if not name or (tonumber(expiry) > now and cached_bytes() <= bytes) then return end
+    forget(name)
   end
-end
-
--- The bytes that Redis has used, and may use.
-local function memory()
-  local info = redis.call('INFO', 'memory')
-  local function field(name) return tonumber(string.match(info, '\n' .. name .. ':(%d+)')) or 0 end
-  local most = field('maxmemory')
-  return field('used_memory') - field('mem_not_counted_for_evict'), most > 0 and most or math.huge
 end
 
 -- The cache gives way to jobs and results: it stays out of the last fifth of Redis's memory.
@@ -41,12 +38,22 @@ local function cache_allowance(used, most)
   return math.min(me.cache_bytes, cached_bytes() + most * 0.8 - used)
 end
 
-local function is_cached(job)
-  for _, key in ipairs(job.keys) do
-    local version, fresh_until = unpack(redis.call('HMGET', CACHE .. key, 'version', 'fresh'))
-    local is_usable = job.version or (version and (job.is_later_window or tonumber(fresh_until) > now))
-    if is_usable and redis.call('EXISTS', CACHE .. key .. ':' .. (job.version or version)) == 1 then return true end
+local function trim_cache(used, most)
+  if cached_bytes() > 0 then shrink_cache(cache_allowance(used, most)) end
+end
+
+-- Gives those of a job's keys that have a document, and whether one should answer it without a request.
+local function probe_cache(job)
+  local found, is_hit = {}, false
+  for _, key in ipairs(job.reads_cache and job.cache_keys or {}) do
+    local latest, fresh_until = unpack(redis.call('HMGET', CACHE .. key, 'version', 'fresh'))
+    local version = job.version or latest
+    if version and redis.call('EXISTS', CACHE .. key .. ':' .. version) == 1 then
+      found[#found + 1] = key
+      is_hit = is_hit or job.version or job.is_later_window or tonumber(fresh_until) > now
+    end
   end
+  return found, is_hit
 end
 
 local function keep(name)
@@ -66,9 +73,9 @@ end
 -- ARGV[first] is the document, and the chunks follow.
 local function remember(stored, first, used, most)
   local name = stored.key .. ':' .. stored.version
-  forget(name)
   local size, allowance = ENTRY_OVERHEAD, cache_allowance(used, most) - ENTRY_OVERHEAD
-  for index = first, #ARGV do size = size + #ARGV[index] + 40 end
+  for index = first, #ARGV do size = size + allocated(#ARGV[index]) + FIELD_OVERHEAD end
+  forget(name)
   if size > allowance then return end
   shrink_cache(allowance - size)
   redis.call('HSET', CACHE .. name, 'document', ARGV[first], 'chunks', #ARGV - first)
@@ -80,14 +87,20 @@ local function remember(stored, first, used, most)
   end
 end
 
-function operations.cached(wanted)
+local function update_cache(job, first, used, most)
+  for _, key in ipairs(job.dropped) do forget(key) end
+  if job.stored then remember(job.stored, first, used, most) end
+end
+
+-- Gives nothing, or whether the document is fresh, the document, and its chunks from `first` to `last`.
+function operations.read_cache(wanted)
   local latest, fresh_until = unpack(redis.call('HMGET', CACHE .. wanted.key, 'version', 'fresh'))
   local name = wanted.key .. ':' .. (wanted.version or latest or '')
   local document, chunks = unpack(redis.call('HMGET', CACHE .. name, 'document', 'chunks'))
   if not document then return {} end
   keep(name)
   local found = {not wanted.version and tonumber(fresh_until) > now and 1 or 0, document}
-  for index = wanted.first, wanted.last < 0 and chunks - 1 or math.min(wanted.last, chunks - 1) do
+  for index = wanted.first, math.min(wanted.last or math.huge, chunks - 1) do
     found[#found + 1] = redis.call('HGET', CACHE .. name, index)
   end
   return found

@@ -1,0 +1,126 @@
+"""A queue message, read as a job. Anyone who can push to the queue wrote it, so only a few fields are taken."""
+
+import base64
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+import msgspec
+from kombu.utils.json import loads
+
+from fetchward import wire
+from fetchward.options import Request
+from fetchward_policy import FetchError, Policy, Reason
+from fetchward_worker.pipeline.cache import CacheRules
+from fetchward_worker.pipeline.pipeline import policy_for
+from fetchward_worker.pool.callbacks import Callbacks, Id, awaited_ids
+from fetchward_worker.pool.jobs import Job
+
+_MAX_MESSAGE = 2**20
+
+
+class _Envelope(msgspec.Struct):
+    headers: dict[str, Any]
+    body: object = None
+    properties: object = None
+
+
+class _CeleryHeaders(msgspec.Struct):
+    """Those that a worker obeys."""
+
+    eta: str | None = None
+    expires: str | None = None
+    ignore_result: bool | None = None
+    group: Id | None = None
+    group_index: Annotated[int, msgspec.Meta(ge=0, le=2**53)] | None = None
+
+
+_ENVELOPES = msgspec.json.Decoder(_Envelope)
+_UNREAD = Reason.INTERNAL.error()
+
+
+def read_job(message: bytes, policy: Policy, cache_rules: CacheRules | None = None) -> Job | None:
+    """None if the message has no id to answer to. Any other fault becomes the job's error."""
+    try:
+        envelope = _ENVELOPES.decode(message)
+    except (ValueError, RecursionError):
+        return None
+    headers = envelope.headers
+    if not _is_id(headers.get("id")):
+        return None
+    job = Job(headers["id"], message, headers.get("fetchward") is not None, _UNREAD, _priority(envelope.properties))
+    job.celery_headers = {"ignore_result": job.is_native}  # Our own client reads its result from the job's record.
+    try:
+        positional, arguments, embed = _body(envelope, len(message))
+        if not job.is_native:
+            job.stranded = awaited_ids(embed)  # Until the callbacks have passed their check.
+            _read_workflow(job, headers, embed)
+            job.stranded = []
+        request = _request(positional, arguments, job.priority)
+        job.priority = request.options["priority"] or 0
+        url = policy_for(request, policy).admit(request.url)
+        job.call, job.cache_keys = (request, url), cache_rules.keys(request, url) if cache_rules else None
+    except FetchError as error:
+        job.call = error.with_traceback(None)
+    return job
+
+
+def _refusal(problem: str) -> FetchError:
+    return Reason.BAD_OPTION.error(problem=problem)
+
+
+def _is_id(value: object) -> bool:
+    return isinstance(value, str) and bool(wire.JOB_ID.fullmatch(value))
+
+
+def _priority(properties: object) -> int:
+    match properties:
+        case {"priority": int(priority)}:
+            return min(max(int(priority), 0), 9)
+    return 0
+
+
+def _body(envelope: _Envelope, size: int) -> tuple[list[Any], dict[str, Any], object]:
+    headers = envelope.headers
+    if headers.get("task") != wire.TASK or headers.get("fetchward") not in (None, wire.VERSION):
+        raise _refusal(f"This pool runs only {wire.TASK}, in wire format {wire.VERSION}")
+    # kombu's decoder revives the dates in callbacks, and raises whatever their constructors do.
+    with suppress(Exception):
+        if isinstance(envelope.body, str) and size <= _MAX_MESSAGE:
+            match loads(base64.b64decode(envelope.body)):  # type: ignore[no-untyped-call]
+                case [list(positional), dict(arguments), embed]:
+                    return positional, arguments, embed
+    raise _refusal("The message must be uncompressed JSON under 1 MiB, in Celery's protocol 2")
+
+
+def _request(positional: list[Any], arguments: dict[str, Any], priority: int) -> Request:
+    urls = [*positional, *([arguments.pop("url")] if "url" in arguments else [])]
+    if len(urls) > 1:
+        raise _refusal("Give one URL, and options by name. Within a chain, make the fetch immutable")
+    if arguments.get("priority") is None and priority:
+        arguments["priority"] = priority
+    return Request.checked(urls[0] if urls else None, arguments)
+
+
+def _read_workflow(job: Job, headers: dict[str, Any], embed: object) -> None:
+    """When a Celery producer's job may run, and what follows it."""
+    try:
+        given = msgspec.convert(headers, _CeleryHeaders)
+        eta, expires = _time(given.eta), _time(given.expires)
+    except (ValueError, OverflowError):
+        raise _refusal("The message's eta, expires, group or ignore_result is malformed") from None
+    job.callbacks = Callbacks.checked(embed)
+    job.eta, job.expires = eta.timestamp() if eta else None, expires.timestamp() if expires else None
+    job.celery_headers = {
+        "expires": expires and expires.isoformat(),
+        "ignore_result": bool(given.ignore_result),
+        "group": given.group,
+        "group_index": given.group_index,
+    } | {name: headers[name] for name in ("root_id", "parent_id") if _is_id(headers.get(name))}
+
+
+def _time(text: str | None) -> datetime | None:
+    if text is None:
+        return None
+    time = datetime.fromisoformat(text)
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
