@@ -6,6 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from browser_lab import PROGRAM
+from fetchward_worker.deploy.doctor import check_browser
+from fetchward_worker.settings import Settings
+from lab import need
 from rig import command
 
 ROOT = Path(__file__).parents[2]
@@ -13,9 +17,23 @@ pytestmark = pytest.mark.usefixtures("lab")
 
 
 def test_a_sound_installation_passes():
+    need(PROGRAM, "chromium-headless-shell")
     done = command("doctor")
     assert done.returncode == 0, done.stdout + done.stderr
-    assert [line.split()[0] for line in done.stdout.splitlines()] == ["ok"] * 4
+    assert [line.split()[0] for line in done.stdout.splitlines()] == ["ok"] * 5
+
+
+@pytest.mark.parametrize(
+    ("settings", "verdict"),
+    [
+        ({"browser": "/no/such/browser"}, "off"),
+        ({"browser": "/bin/true", "javascript": False}, "off"),
+        ({"browser": "/no/such/browser", "javascript": True}, "FAILED"),
+        ({"browser": "/bin/true"}, "FAILED"),
+    ],
+)
+def test_a_browser_may_be_absent_but_not_broken(settings, verdict):
+    assert check_browser(Settings(**settings))[0] == verdict
 
 
 def test_bad_settings_are_named():
