@@ -16,9 +16,9 @@ import click
 from fetchward import FetchError, wire
 from fetchward.page import Outcome
 from fetchward.tools import error_text
+from fetchward_worker.cli.backend import narrowing
 from fetchward_worker.cli.options import checked, config_option, option_flags, redis_option
 from fetchward_worker.cli.terminal import Failure, say
-from fetchward_worker.settings import load
 
 if TYPE_CHECKING:
     from fetchward import Client
@@ -54,6 +54,7 @@ def get(
     wanted = [*urls, *(_read_list(listing) if listing else ())]
     if len(wanted) == 1:  # Someone waits for it, so it is no bulk job.
         options["priority"] = options["priority"] or 0
+    options = narrowing(config, redis_url).apply(options)
 
     failures: Counter[str] = Counter()
     with (
@@ -94,7 +95,6 @@ def _fetcher(config: Path | None, redis_url: str | None) -> "Client | Fetcher":
         return Fetcher(config)
     from fetchward import Client
 
-    load(config)  # The workers' settings govern, but a mistake in these should still be told.
     return Client(redis_url)
 
 
