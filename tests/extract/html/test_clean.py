@@ -27,6 +27,10 @@ HIDING_STYLES = [
     "clip-path:inset(100%)",
     "transform:scale(0)",
     "color:white",
+    "color:#fdfdfc",
+    "color:#111;background:black",
+    "color:hsl(0 0% 99%);background-color:snow",
+    "color:rgba(0,0,0,.02)",
     "opacity:0;transform:none",
     "position:fixed;bottom:-9999px",
 ]
@@ -39,6 +43,12 @@ SHOWING_STYLES = [
     "font-size:0.8em",
     "font-size:80%",
     "color:#fff;background:navy",
+    "color:#ccc",
+    "color:red;background:green",
+    "color:#fff;background:url(a.png) #fff",
+    "color:#fff;background:rgba(255,255,255,.1)",
+    "color:#fff;text-shadow:0 0 2px #000",
+    "color:oklch(1e999 0 0)",
     "color:transparent;background-clip:text",
     "left:-9999px",
     "height:0",
@@ -46,7 +56,27 @@ SHOWING_STYLES = [
     "font-size:1.5vmin",
     "font-size:1pc",
 ]
+SELECTORS = [
+    ".a p.c",
+    "#b > p",
+    "div.a.d .c",
+    "h2 + p",
+    ".a h2 ~ *",
+    ".a > :last-child",
+    ".a :nth-child(3)",
+    "[data-x=y]",
+    ".a p:not(.e)",
+    ":is(.z, .a) p",
+    ":root #b p",
+    ".z, .a .c",
+]
 UNSEEN = {
+    "prefixed framework class": '<p class="tw-hidden">secret</p>',
+    "a weaker rule shows it": '<style>p.c{display:none}.c{display:block}</style><p class="c">secret</p>',
+    "another rule only styles it": '<style>.c{display:none}.c{font-size:9pt}</style><p class="c">secret</p>',
+    "on every screen": '<style>@media screen{.a{top:0}.c{display:none}}</style><p class="c">secret</p>',
+    "close to its parent's colour": '<div style="background:#000"><p style="color:#080808"><b>secret</b></p></div>',
+    "colours in a stylesheet": '<style>.b{background:#222}.b p{color:#232323}</style><div class="b"><p>secret</div>',
     "attribute": "<p hidden>secret</p>",
     "comment": "<!-- secret -->",
     "template": "<template><p>secret</p></template>",
@@ -75,6 +105,20 @@ UNSEEN = {
     "screen-reader text beside a value": '<table><tr><th>a<tr><td><i></i>b<span class="sr-only">secret</span></table>',
 }
 SEEN = {
+    "a compound selector that does not match": '<style>.a .b{display:none}</style><i class="a"></i><p class="b">shown',
+    "shown by another of its classes": '<style>.b{display:none}.on{display:block}</style><p class="b on">shown</p>',
+    "shown by its own style": '<style>.b{display:none}</style><p class="b" style="display:block">shown</p>',
+    "shown on wide screens": "<style>.a p{display:none}@media(min-width:9em){.a p{display:block}}</style>"
+    '<div class="a"><p>shown',
+    "an open dialog": '<div class="modal show">shown</div><div class="ui modal">secret</div>',
+    "shown under the pointer": "<style>.a>p{display:none}.a:hover>p{display:block}</style><div class=a><p>shown",
+    "hidden until it is chosen": '<style>.b:not(.active){display:none}</style><p class="b">shown</p>',
+    "hidden until it is defined": "<style>x-a,[slot]{visibility:hidden}</style><x-a slot=a>shown</x-a>",
+    "selectors that are not valid": "<style>p:x,p>,[a=\x01],a|p,:not(),:is(){display:none}</style><p a=b>shown",
+    "only for small screens": '<p class="md:hidden">shown</p><p>other</p>',
+    "a colour of its own within white": '<div style="color:#fff">secret<p style="background:navy">shown</p></div>',
+    "a link within white": '<p style="color:#fff">secret <a href="/">shown</a></p>',
+    "white on a wide screen's colour": "<style>p{color:#fff}@media(min-width:9em){p{background:red}}</style><p>shown",
     "details": "<details><summary>a</summary>shown</details>",
     "tab": '<div role="tabpanel" hidden>shown</div>',
     "controlled section": '<button aria-controls="a"></button><div id="a" style="display:none">shown</div>',
@@ -128,6 +172,25 @@ def test_a_page_that_waits_for_a_script_is_read(wrapper):
     text = read("<body>" + wrapper.format(f"<h1>Pruning</h1>{paragraphs(3)}<p hidden>secret</p>")).text
     assert "Step 2" in text
     assert "secret" not in text
+
+
+@pytest.mark.parametrize("selector", SELECTORS)
+def test_a_compound_selector_hides_only_what_it_matches(selector):
+    page = '<div class="a d" id="b"><script></script><h2>a</h2><p class="c" data-x="y">secret</p></div><p class="c">b'
+    assert markdown(f"<style>{selector} {{ display: none }}</style>{page}") == "## a\n\nb"
+
+
+@pytest.mark.parametrize("hiding", ['style="visibility:hidden;opacity:0"', 'class="invisible"'])
+def test_an_article_that_waits_under_its_title_is_read(hiding):
+    assert "Step 3" in read(site(f"<h1>Pruning</h1><p>By Ann</p><div {hiding}>{paragraphs(4)}</div>")).text
+
+
+def test_a_hidden_dialog_is_no_waiting_article():
+    assert "Step" not in read(site(f'<h1>Pruning</h1><div class="cookie-terms" hidden>{paragraphs(4)}</div>')).text
+
+
+def test_a_twin_for_small_screens_is_read_once():
+    assert markdown('<div class="md:hidden"><p>a b</p></div><div class="hidden md:block">a b</div>') == "a b"
 
 
 def test_a_white_font_hides_only_on_white():

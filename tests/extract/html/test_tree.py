@@ -22,10 +22,15 @@ def test_a_stray_end_of_page_does_not_end_a_hidden_element():
     [
         "<div>" * 2100 + "a",
         "<br>" * 1_300_000,
-        "<table><tr><th>a<tr>" + "<td colspan=1000>a" * 4000,
-        f'<base href="/{"a" * 8000}/">' + "<a href=b>c</a>" * 5000,
+        "<table><tr><th>a<tr>" + "<td colspan=1000>a" * 3000,
+        f"<table><tr><th>a<tr><td rowspan=0>{'🍎' * 200}"
+        + "<tr>" * 999
+        + f"<tr><td rowspan=0>{'🍎' * 200}"
+        + "<tr>" * 999,
+        "<ol start=99999999><li>" * 12 + "<pre>" + "a\n" * 20_000,
+        f'<base href="/{"a" * 8000}/">' + "<a href=b>c</a>" * 200,
     ],
-    ids=["depth", "tags", "spans", "links"],
+    ids=["depth", "tags", "columns", "rows", "indents", "links"],
 )
 def test_past_a_limit_a_page_is_refused_and_not_cut(page):
     assert refusal(page.encode(), "text/html") is Reason.TOO_COMPLEX

@@ -16,6 +16,7 @@ _PLAIN = re.compile(
 _ROUTE = re.compile(r"!?/.|!\w")
 _AWKWARD = re.compile(r"[\s<>\\`()]|&(?=#?\w+;)")
 _BALANCED = re.compile(r"[^()]*+(?:\([^()]*+\)[^()]*+)*+")
+_MASKED_EMAIL = "/cdn-cgi/l/email-protection#"
 _LAZY_SOURCES = ("data-src", "data-lazy-src", "data-original", "src", "data-srcset", "srcset")
 
 
@@ -25,6 +26,16 @@ def resolve(base: str, reference: str) -> str | None:
         return join_url(base, reference)
     except ValueError:
         return None
+
+
+def unmask_email(masked: str) -> str | None:
+    """Cloudflare hides all that looks like an address, `tides@2.4.1` too, as hex bytes XORed with the first."""
+    try:
+        key, *rest = bytes.fromhex(masked)
+        text = bytes(byte ^ key for byte in rest).decode()
+    except ValueError:
+        return None
+    return text if text.isprintable() else None
 
 
 class Links:
@@ -48,6 +59,8 @@ class Links:
         """A Markdown link destination, if the reference leads to another document."""
         if not href or len(href) > _MAX_URL or self.is_local(href):
             return None
+        if _MASKED_EMAIL in href and (address := unmask_email(href.partition("#")[2])):
+            href = f"mailto:{address}"
         if plain := _PLAIN.fullmatch(href):
             url: str | None = href if plain["origin"] else self._origin + href
         else:

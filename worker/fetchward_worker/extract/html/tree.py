@@ -94,10 +94,15 @@ def empty(element: Element) -> None:
         element.set("id", name)
 
 
-def discard(element: Element) -> None:
+def discard(element: Element, in_place: bool = False) -> None:
     """Take an element out. Before text it is only emptied, since lxml joins pieces of text in quadratic time."""
     empty(element)
-    if element.tail is None and element.get(b"id") is None and (parent := element.getparent()) is not None:
+    if (
+        not in_place
+        and element.tail is None
+        and element.get(b"id") is None
+        and (parent := element.getparent()) is not None
+    ):
         parent.remove(element)
     else:
         element.tag = DISCARDED

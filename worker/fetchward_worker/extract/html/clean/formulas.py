@@ -2,9 +2,8 @@
 
 import re
 
-from lxml import etree
-
 from fetchward_worker.extract.characters import one_line
+from fetchward_worker.extract.html.clean.mathml import to_tex
 from fetchward_worker.extract.html.tree import DISCARDED, Element, discard, first, text_of, words
 
 # Wrappers of a hidden source and its drawn twin (KaTeX, MediaWiki), and MathJax 2's twins of a <script>.
@@ -12,24 +11,6 @@ _WRAPPERS = words("katex katex-display mwe-math-element")
 _TWINS = words("MathJax MathJax_CHTML MathJax_Display MathJax_Preview MathJax_SVG MathJax_SVG_Display")
 FORMULA_CLASSES = _WRAPPERS | _TWINS
 
-# MathML, by tag and number of children.
-_LAYOUTS = {
-    ("mfrac", 2): r"\frac{%s}{%s}",
-    ("mroot", 2): "{%s}^{1/%s}",
-    ("msup", 2): "%s^{%s}",
-    ("mover", 2): "%s^{%s}",
-    ("msub", 2): "%s_{%s}",
-    ("munder", 2): "%s_{%s}",
-    ("msubsup", 3): "%s_{%s}^{%s}",
-    ("munderover", 3): "%s_{%s}^{%s}",
-}
-_GROUPS = {
-    "msqrt": (r"\sqrt{%s}", ""),
-    "mfenced": ("(%s)", ","),
-    "mtable": (r"\begin{matrix}%s\end{matrix}", r" \\ "),
-    "mtr": ("%s", " & "),
-}
-_UNDRAWN = words("annotation annotation-xml mphantom script style")
 _STYLE_WRAPPER = re.compile(r"\{\\(?:display|text)style (.*)\}")
 
 
@@ -63,22 +44,4 @@ def _make_math(element: Element, tex: str, display: bool) -> None:
 
 def _tex(math: Element) -> str:
     sources = (text_of(each) for each in math.iter("annotation") if "tex" in each.get("encoding", "").lower())
-    return next(sources, None) or math.get("alttext") or _from_mathml(math)
-
-
-def _from_mathml(math: Element) -> str:
-    stack: list[list[str]] = [[]]
-    for event, element in etree.iterwalk(math, events=("start", "end")):
-        if event == "start":
-            stack.append([])
-            continue
-        tag, parts = str(element.tag), stack.pop()
-        if tag in _UNDRAWN or (element is not math and element.get("hidden") is not None):
-            continue
-        if layout := _LAYOUTS.get((tag, len(parts))):
-            tex = layout % tuple(parts)
-        else:
-            layout, separator = _GROUPS.get(tag, ("%s", ""))
-            tex = layout % ((element.text or "").strip() + separator.join(parts))
-        stack[-1].append(tex if element is math else tex + (element.tail or "").strip())
-    return stack[0][0]
+    return next(sources, None) or math.get("alttext") or to_tex(math)

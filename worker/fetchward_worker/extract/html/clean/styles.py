@@ -14,15 +14,16 @@ _PIXELS = {"em": 16, "rem": 16, "ch": 8, "ex": 8, "pt": 1.33, "in": 96, "cm": 38
 _PIXELS |= {"pc": 16, "lh": 20, "rlh": 20} | dict.fromkeys(
     ("vmin", "vmax", "dvw", "dvh", "svw", "svh", "cqw", "cqi"), 10
 )
-_CLEAR = re.compile(r"transparent|#[0-9a-f]{3}0|#[0-9a-f]{6}00|(?:rgb|hsl)a?\((?:(?:[^,]+,){3}|[^/]+/) ?[0.]+%? ?\)")
-_COLOURS = {"white": "#fff", "#ffffff": "#fff", "rgb(255,255,255)": "#fff"}
-_COLOURS |= {"black": "#000", "#000000": "#000", "rgb(0,0,0)": "#000"}
+_CLEAR = re.compile(
+    r"transparent|#[0-9a-f]{3}0|#[0-9a-f]{6}00"
+    r"|(?:rgb|hsl)a?\((?:(?:[^,]+,){3}|[^/]+/) ?(?:[0.]+|0?\.0[0-4]\d*|[0-4]%)%? ?\)"
+)
 _CLIPPED = re.compile(r"rect\((?:[01](?:px)?[, ]*){4}\)|inset\((?:[5-9]\d|100)%\)|circle\(0(?:px|%)?[ )]")
 _SHRUNK = re.compile(r"scale[xy]?\(0(?:\.0+)?[,)]|translate[xy]?\(-\d{4}")
 # A quick test, which every way of hiding passes. So do comments and escapes, which could spell anything.
 _MAY_HIDE = re.compile(
     r"display:n|hidden|collapse|opacity|clip|scale|-\d|\d{4}px|font(?:-size)?:(?:[.+-]|[0-2](?!\d))|\\|/\*"
-    r"|color:(?:transparent|white|#fff|rgb|hsl|#\w{3}0|#\w{6}00)|color:.{0,200}background|background.{0,200}color:"
+    r"|color:(?:transparent|rgba|hsla|(?:rgb|hsl)\([^)]*/|#\w{3}0\b|#\w{6}00)"
 )
 _FAR_RIGHT = re.compile(r"(?:9\d{3}|\d{5,})px")
 _FAR = -999  # Pixels.
@@ -75,24 +76,12 @@ def _without_area(style: Style) -> bool:
     )
 
 
-def _colour(value: str) -> str:
-    return _COLOURS.get(value.replace(" ", ""), value.replace(" ", ""))
-
-
-def _background(style: Style) -> str:
-    return style.get("background-image") or style.get("background-color") or style.get("background", "")
-
-
 def _colourless(style: Style) -> bool | None:
     if (colour := style.get("-webkit-text-fill-color") or style.get("color")) is None or colour == "inherit":
         return None
     if "text" in (style.get("background-clip"), style.get("-webkit-background-clip")):  # Lettered with a gradient.
         return False
-    behind = _background(style)
-    return bool(
-        _CLEAR.fullmatch(colour)
-        or (behind and _colour(colour) == _colour(behind) and colour not in ("initial", "unset"))
-    )
+    return bool(_CLEAR.fullmatch(colour))
 
 
 def _invisible(style: Style) -> bool | None:
@@ -116,7 +105,6 @@ _INHERITED: tuple[Callable[[Style], bool | None], ...] = (_invisible, _tiny, _co
 class Verdict:
     removed: bool
     inherited: dict[str, bool]  # By property: whether it hides the text within, or shows it again.
-    white: bool  # Its text is, and so is hidden if what lies behind is too.
 
 
 def may_hide(css: str) -> bool:
@@ -126,18 +114,9 @@ def may_hide(css: str) -> bool:
 def verdict(css: str) -> Verdict:
     style = declarations(css)
     inherited = {rule.__name__: hides for rule in _INHERITED if (hides := rule(style)) is not None}
-    outlined = "text-shadow" in style or "position" in style  # Or laid over a picture.
-    return Verdict(any(rule(style) for rule in _REMOVALS), inherited, is_white(style.get("color", "")) and not outlined)
+    return Verdict(any(rule(style) for rule in _REMOVALS), inherited)
 
 
 def hides_for_good(css: str) -> bool:
     """Whether a style hides in a way that no tab or accordion does."""
-    return bool(css) and any(rule(declarations(css)) for rule in (_off_screen, _tiny, _colourless))
-
-
-def background(css: str) -> str:
-    return _background(declarations(css)) if "background" in css else ""
-
-
-def is_white(colour: str) -> bool:
-    return _colour(colour.lower()) == "#fff"
+    return may_hide(css) and any(rule(declarations(css)) for rule in (_off_screen, _tiny, _colourless))

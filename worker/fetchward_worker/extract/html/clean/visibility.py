@@ -2,52 +2,41 @@
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
-from itertools import islice, takewhile
+from functools import cache
+from itertools import chain, islice, takewhile
 
-from lxml import etree
-
-from fetchward_worker.extract.html.clean import formulas, normalize, styles
+from fetchward_worker.extract.html.clean import code_blocks, formulas, media, normalize, styles
+from fetchward_worker.extract.html.clean.colours import Colours
+from fetchward_worker.extract.html.clean.openable import Panels, names_an_icon, waiting_page
 from fetchward_worker.extract.html.clean.stylesheets import Stylesheet
-from fetchward_worker.extract.html.tree import (
-    BLOCKS,
-    DISCARDED,
-    HEADINGS,
-    Element,
-    by_tag,
-    discard,
-    first,
-    text_of,
-    words,
-)
+from fetchward_worker.extract.html.tree import BLOCKS, DISCARDED, HEADINGS, Element, by_tag, discard, text_of, words
 
 # Never drawn, drawn as something other than their text, or a form's controls.
-_UNDRAWN = words("audio canvas datalist iframe noembed noframes object rp script select style svg template title video")
-_SOUGHT = _UNDRAWN | HEADINGS | words("code dialog font math noscript tfoot")
+_UNDRAWN = words("canvas datalist noembed noframes rp script select style svg template title")
+_SOUGHT = _UNDRAWN | HEADINGS | media.EMBEDDED | words("code dialog font math noscript pre table textarea tfoot")
 _HEAD = words("base head link meta noscript") | {DISCARDED}
-# A hidden <body> is waiting for a script. HTML gives the others no content, but libxml2 puts what follows in them.
-_NEVER_HIDDEN = words("html body bgsound embed keygen source track wbr")
 # These mean the same in every CSS framework that has them.
 HIDING_CLASSES = words(
-    "d-none element-invisible hidden hide invisible is-hidden is-sr-only screen-reader-only screen-reader-text "
-    "show-for-sr sr-only u-hidden visually-hidden visuallyhidden"
+    "!hidden d-none element-invisible gl-hidden gl-sr-only govuk-visually-hidden hidden hidden! hide invisible "
+    "is-hidden is-sr-only ng-hide screen-reader-only screen-reader-text show-for-sr sr-only tw-hidden tw-invisible "
+    "tw-sr-only tw:hidden tw:sr-only u-hidden u-sr-only u-visually-hidden usa-sr-only visually-hidden visuallyhidden"
 )
-_KNOWN_CLASSES = HIDING_CLASSES | formulas.FORMULA_CLASSES | normalize.REWRITTEN_CLASSES
+_FOR_SMALL_SCREENS = words(
+    "d-lg-none d-md-none d-sm-none d-xl-none elementor-hidden-desktop hidden-desktop hidden-lg hide-desktop "
+    "hide-for-large hide-for-medium hide-on-desktop is-hidden-desktop is-hidden-tablet large-up-hide lg:hidden "
+    "md:hidden mobile-only show-for-small-only sm:hidden visible-xs visible-xs-block xl:hidden"
+)
+_OPEN = words("active d-block in is-active is-open modal-open open show visible")
+_KNOWN_CLASSES = (
+    HIDING_CLASSES | _FOR_SMALL_SCREENS | {"modal"} | formulas.FORMULA_CLASSES | normalize.CLASSES | code_blocks.CLASSES
+)
 _SHOWN_AGAIN = re.compile(
-    r":!?(?:block|flex|grid|inline|table|contents|visible|not-sr-only)|\bd-(?:sm|md|lg|x+l)-(?!none)|\bshow-for-[ml]"
+    r":!?(?:tw-|gl-)?(?:block|flex|grid|inline|table|contents|visible|not-sr-only)|\bd-(?:sm|md|lg|x+l)-(?!none)"
+    r"|\bshow-for-[ml]"
 )
-# How widgets name the parts that a click opens.
-_PANEL = re.compile(
-    r"accordion|code-?group|collaps|(?<![a-z])tab(?:s|bed|pane|panel|content)?(?![a-z])|toggle|faq|spoiler"
-)
-_NEVER_OPENED = re.compile(r"sr-only|screen-reader|visually-?hidden")
-_CONTROLS = etree.XPath("/descendant::*/@aria-controls", smart_strings=False)
 # The tags at which a browser ends an element that lacks its end tag, where libxml2 may not.
 _ENDERS = {"p": BLOCKS, "li": words("li"), "dt": words("dt dd"), "dd": words("dt dd")}
-_ICON_NAME = 15  # Characters.
-_LITTLE_TEXT = 250  # Bytes.
-_FRAME_TEXT, _TITLE_TEXT = 2000, 60  # The most that a waiting page shows: with no <h1> in sight, and with one.
-_WHOLE_PAGE = 300  # Elements.
+_MAX_TWINS = 200
 
 
 def prune(root: Element) -> None:
@@ -55,34 +44,34 @@ def prune(root: Element) -> None:
     found = by_tag(root, _SOUGHT)
     normalize.place_streamed_parts(root, found["template"])
     formulas.normalize_formulas(found["script"], found["math"])
-    normalize.name_icons(found["svg"])
+    media.name_icons(found["svg"])
+    media.keep_addresses(chain.from_iterable(found.pop(tag) for tag in sorted(media.EMBEDDED)))
     sheet = Stylesheet(found["style"], root.iter("link"))
-    _drop_undrawn(root, found)
+    _drop_undrawn(root, found, in_place=sheet.counts_siblings)
 
-    page = _Page(root, sheet, {*found["dialog"], *found["noscript"], *found["font"]})
+    page = _Page(root, sheet, {*found["dialog"], *found["noscript"]})
     for element, classes in reversed(page.classed):
         formulas.unwrap_formula(element, classes)
-    hidden = {*page.hidden_by_markup(), *page.hidden_by_name(), *page.hidden_by_style()}
-    to_remove = [element for element in page.candidates if element in hidden and not page.can_be_opened(element)]
-    page.blank_inherited_hiding()
-    waiting_page = _waiting_page(root, to_remove)
-    for element in reversed(to_remove):  # Innermost first, so that nothing is walked twice.
-        if element is not waiting_page:
-            _remove(element)
+    page.remove_hidden()
+    page.styled += [(each, each.get("style", "")) for each in sheet.copy_to_elements(root, page.named)]
+    colours = Colours(sheet)
+    for element in (*found["font"], *(each for each, style in page.styled if "color" in style.lower())):
+        colours.blank_if_unreadable(element)
 
+    code_blocks.normalize_code(found, page.classed, page.styled)
     for element, classes in reversed(page.classed):
         normalize.rewrite_by_class(element, classes)
     for element, style in page.styled:
         normalize.rewrite_by_style(element, style)
-    normalize.rewrite_by_tag([each for tag in ("tfoot", "code", *sorted(HEADINGS)) for each in found[tag]])
+    normalize.rewrite_by_tag([each for tag in ("tfoot", *sorted(HEADINGS)) for each in found[tag]])
     normalize.rewrite_by_role(root)
 
 
-def _drop_undrawn(root: Element, found: dict[object, list[Element]]) -> None:
+def _drop_undrawn(root: Element, found: dict[object, list[Element]], in_place: bool) -> None:
     for tag in sorted(_UNDRAWN):
         for element in reversed(found.pop(tag)):
             if element.tag == tag and (tag != "template" or element.get("shadowrootmode") is None):
-                discard(element)
+                discard(element, in_place)
     for head in root.findall("head"):
         if all(each.tag in _HEAD for each in head.iter()):  # libxml2 may leave content there, which a browser shows.
             discard(head)
@@ -91,151 +80,121 @@ def _drop_undrawn(root: Element, found: dict[object, list[Element]]) -> None:
 class _Page:
     """The few elements of a page that may be hidden or need rewriting, found in one look at each."""
 
-    def __init__(self, root: Element, sheet: Stylesheet, by_kind: set[Element]) -> None:
-        self._root, self._sheet = root, sheet
-        known, ids = _KNOWN_CLASSES | sheet.classes, sheet.ids
-        plain = {""}  # Pages repeat their classes and styles, so each value is judged once.
-        verdicts: dict[str, tuple[styles.Verdict | None, bool]] = {}
-        self.candidates: list[Element] = []
-        self.classed: list[tuple[Element, list[str]]] = []
+    def __init__(self, root: Element, sheet: Stylesheet, closed_by_tag: set[Element]) -> None:
+        self._root, self._sheet, self._panels = root, sheet, Panels(root)
+        self._candidates: list[Element] = []  # In the page's order.
+        self._hiding_styles: dict[Element, styles.Verdict] = {}
+        self.classed: list[tuple[Element, list[str]]] = []  # Those with a class that means something here.
         self.styled: list[tuple[Element, str]] = []
-        self._hiding_styles: list[tuple[Element, styles.Verdict]] = []
-        for element in root.iter():
-            candidate = element.get(b"hidden") is not None or element in by_kind or (ids and element.get(b"id") in ids)
-            if (classes := element.get(b"class", "")) not in plain:
-                if known.isdisjoint(names := classes.split()):
-                    plain.add(classes)
-                else:
-                    self.classed.append((element, names))
-                    candidate = True
-            if style := element.get(b"style"):
-                if style not in verdicts:
-                    verdicts[style] = (
-                        styles.verdict(style) if styles.may_hide(style) else None,
-                        normalize.rewrites_style(style),
-                    )
-                verdict, is_styled = verdicts[style]
-                if verdict:
-                    self._hiding_styles.append((element, verdict))
-                    candidate = True
-                if is_styled:
-                    self.styled.append((element, style))
-            if candidate:
-                self.candidates.append(element)
+        self.named: dict[str, list[Element]] = {}  # By each `.class` and `#id` that the stylesheet asks about.
 
-    def hidden_by_markup(self) -> Iterator[Element]:
-        for each in self.candidates:
-            closed = each.tag == "noscript" or (each.tag == "dialog" and each.get("open") is None)
+        read_classes, read_style, ids = cache(self._read_classes), cache(_read_style), sheet.ids
+        plain = {""}  # Pages repeat their classes and styles, so each value is judged once.
+        for element in root.iter():
+            is_candidate = element.get(b"hidden") is not None or element in closed_by_tag
+            if ids and (name := element.get(b"id")) in ids:
+                self.named.setdefault(f"#{name}", []).append(element)
+                is_candidate = True
+            if (value := element.get(b"class", "")) not in plain:
+                known, lists = read_classes(value)
+                if known:
+                    self.classed.append((element, known))
+                for elements in lists:
+                    elements.append(element)
+                if known or lists:
+                    is_candidate = True
+                else:
+                    plain.add(value)
+            if style := element.get(b"style"):
+                verdict, matters = read_style(style)
+                if verdict:
+                    self._hiding_styles[element] = verdict
+                    is_candidate = True
+                if matters:
+                    self.styled.append((element, style))
+            if is_candidate:
+                self._candidates.append(element)
+
+    def _read_classes(self, value: str) -> tuple[list[str], list[list[Element]]]:
+        """The classes, if any is known, and the lists in `named` that their element belongs in."""
+        classes, asked = value.split(), self._sheet.classes
+        lists = [] if asked.isdisjoint(classes) else [self.named.setdefault(f".{n}", []) for n in asked & {*classes}]
+        return [] if _KNOWN_CLASSES.isdisjoint(classes) else classes, lists
+
+    def remove_hidden(self) -> None:
+        hidden = {*self._hidden_by_markup(), *self._hidden_by_class(), *self._hidden_by_style()}
+        hidden |= self._sheet.hidden(self._root, self.named, hidden)
+        blanked = {each for each, verdict in self._hiding_styles.items() if any(verdict.inherited.values())}
+        unseen = hidden | blanked
+        in_order = [each for each in self._candidates if each in unseen]
+        if len(in_order) < len(unseen):  # A selector reached elements that have no name of their own.
+            in_order = [each for each in self._root.iter() if each in unseen]
+        in_order = [each for each in in_order if not self._panels.can_be_opened(each)]
+        if (page := waiting_page(self._root, in_order)) is not None:
+            in_order.remove(page)
+        _blank_inherited_hiding([each for each in in_order if each not in hidden])
+        for element in reversed(in_order):  # Innermost first, so that nothing is walked twice.
+            if element in hidden:
+                _remove(element)
+        twins = (each for each, classes in self.classed if not _FOR_SMALL_SCREENS.isdisjoint(classes))
+        for element in filter(_has_twin, islice(twins, _MAX_TWINS)):
+            discard(element)
+
+    def _hidden_by_markup(self) -> Iterator[Element]:
+        for each in self._candidates:
+            closed = (tag := each.tag) == "noscript" or (tag == "dialog" and each.get("open") is None)
             if closed or each.get(b"hidden", "until-found").lower() != "until-found":
                 yield each
 
-    def hidden_by_name(self) -> Iterator[Element]:
-        sheet = self._sheet
-        for element, names in self.classed:
-            hidden = not HIDING_CLASSES.isdisjoint(names) or (
-                not sheet.classes.isdisjoint(names) and any(sheet.hides(element, f".{name}") for name in names)
-            )
-            if hidden and not _SHOWN_AGAIN.search(" ".join(names)) and not _names_an_icon(element):
+    def _hidden_by_class(self) -> Iterator[Element]:
+        for element, classes in self.classed:
+            if "modal" in classes and _is_closed_dialog(element, classes):
                 yield element
-        if sheet.ids:
-            yield from (each for each in self.candidates if sheet.hides(each, f"#{each.get('id', '')}"))
-
-    def hidden_by_style(self) -> Iterator[Element]:
-        fonts = (each for each in self.candidates if each.tag == "font" and styles.is_white(each.get("color", "")))
-        yield from filter(self._is_on_white, fonts)
-        for element, verdict in self._hiding_styles:
-            fades_in = element.get("data-w-id") is not None  # How Webflow marks it.
-            if (verdict.removed and not fades_in) or (verdict.white and self._is_on_white(element)):
-                yield element
-
-    def _is_on_white(self, element: Element) -> bool:
-        """Whether the colour behind some text is known to be white. Any class could change it."""
-        if len(element) > 3 or element.tag not in ("p", "span", "div", "font"):
-            return False
-        for each in (element, *islice(element.iterancestors(), 20)):
-            if background := each.get("bgcolor") or styles.background(each.get("style", "")[:500]):
-                return styles.is_white(background)
-            if each.get("class") or each.get("background"):
-                return False
-        return not self._sheet.exists
-
-    def can_be_opened(self, element: Element) -> bool:
-        """Whether a hidden element is a tab or a folded section, or not to be hidden at all."""
-        if element.tag in _NEVER_HIDDEN:
-            return True
-        if element.tag not in BLOCKS:
-            return element.get("role") is None and (name := element.get("id")) is not None and name in self._controlled
-        if (role := element.get("role", "group")) not in ("region", "group", "presentation"):
-            return role == "tabpanel"
-        if _NEVER_OPENED.search(element.get("class", "")) or styles.hides_for_good(element.get("style", "")):
-            return False
-        parent = element.getparent()
-        around = (
-            f"{parent.get('id', '')[:50]} {parent.get('class', '')[:200]}"
-            if parent is not None and parent.tag != "body"
-            else ""
-        )
-        names = f"{element.get('class', '')[:200]} {element.get('data-testid', '')[:200]} {around}"
-        if _PANEL.search(names.lower()):
-            return True
-        before = element.getprevious()
-        follows_switch = (
-            before is not None and before.get("aria-expanded") == "false" and not before.get("aria-haspopup")
-        )
-        return follows_switch or ((name := element.get("id")) is not None and name in self._controlled)
-
-    @cached_property
-    def _controlled(self) -> set[str]:
-        return set(" ".join(_CONTROLS(self._root)).split())
-
-    def blank_inherited_hiding(self) -> None:
-        """Take away text that is hidden by an inherited property, except where a descendant undoes that."""
-        inherited: dict[Element | None, dict[str, bool]] = {}
-        for top, verdict in self._hiding_styles:
-            if top in inherited or not any(verdict.inherited.values()) or self.can_be_opened(top):
+            if HIDING_CLASSES.isdisjoint(classes) or _SHOWN_AGAIN.search(" ".join(classes)):
                 continue
-            for element in top.iter():
-                own = styles.verdict(style).inherited if (style := element.get("style")) else {}
-                inherited[element] = hiding = inherited.get(element.getparent(), {}) | own
-                if any(hiding.values()):
-                    element.text = None
-                    element.attrib.pop("alt", "")
-                    for child in element:
-                        child.tail = None
+            if not names_an_icon(element):
+                yield element
+
+    def _hidden_by_style(self) -> Iterator[Element]:
+        for element, verdict in self._hiding_styles.items():
+            fades_in = element.get("data-w-id") is not None  # How Webflow marks it.
+            if verdict.removed and not fades_in:
+                yield element
 
 
-def _names_an_icon(label: Element) -> bool:
-    """Whether a word or two for screen readers is all the text of a cell, and so says what an icon there shows."""
-    if len(label) or len(text := (label.text or "").strip()) > _ICON_NAME:
+def _read_style(style: str) -> tuple[styles.Verdict | None, bool]:
+    """How it hides, and whether it matters otherwise."""
+    return styles.verdict(style) if styles.may_hide(style) else None, bool(normalize.STYLES.search(style.lower()))
+
+
+def _blank_inherited_hiding(tops: list[Element]) -> None:
+    """Take away text that is hidden by an inherited property, except where a descendant undoes that."""
+    inherited: dict[Element | None, dict[str, bool]] = {}
+    for top in tops:
+        for element in top.iter() if top not in inherited else ():
+            own = styles.verdict(style).inherited if (style := element.get("style")) else {}
+            inherited[element] = hiding = inherited.get(element.getparent(), {}) | own
+            if any(hiding.values()):
+                element.text = None
+                for name in ("alt", "src"):
+                    element.attrib.pop(name, "")
+                for child in element:
+                    child.tail = None
+
+
+def _is_closed_dialog(modal: Element, classes: list[str]) -> bool:
+    """As Bootstrap, Bulma and Semantic UI mark one."""
+    return modal.tag == "div" and _OPEN.isdisjoint(classes) and "display" not in modal.get("style", "")
+
+
+def _has_twin(element: Element) -> bool:
+    """Whether a part for small screens only repeats a neighbour. Otherwise it is all that some readers get."""
+    if not (text := "".join(text_of(element).split())):
         return False
-    cell = next((each for each in islice(label.iterancestors(), 2) if each.tag == "td"), None)
-    if cell is None or not _NEVER_OPENED.search(label.get("class", "")):
-        return False
-    parts = list(islice(cell.iter(), 8))
-    return 2 < len(parts) < 8 and text_of(cell).strip() == text
-
-
-def _waiting_page(root: Element, hidden: list[Element]) -> Element | None:
-    """The hidden part that is the page itself, where the rest shows little: a script would have put it on show."""
-    sizes: dict[Element, int] = {}
-    inner: set[Element] = set()
-    for element in hidden:
-        if len(element) and element not in inner:
-            inner.update(element.iter())
-            sizes[element] = _size(element)
-    largest = max(sizes, key=sizes.__getitem__, default=None)
-    if largest is None or sizes[largest] < _LITTLE_TEXT:
-        return None
-    titled = largest.tag in ("noscript", "main") or first(largest, "h1", "main") is not None
-    if not titled and sum(1 for _ in largest.iter()) < _WHOLE_PAGE:
-        return None
-    shown = _size(root) - sum(sizes.values())
-    most = _FRAME_TEXT if inner.issuperset(root.iter("h1")) else _TITLE_TEXT
-    return largest if shown < most and sizes[largest] > 2 * shown else None
-
-
-def _size(element: Element) -> int:
-    return len(etree.tostring(element, method="text", encoding="utf-8", with_tail=False).translate(None, b" \t\r\n"))
+    neighbours = (*islice(element.itersiblings(), 2), *islice(element.itersiblings(preceding=True), 2))
+    return any(
+        "".join(text_of(each).split()) == text and each.get("class") != element.get("class") for each in neighbours
+    )
 
 
 def _remove(element: Element) -> None:

@@ -1,8 +1,7 @@
-"""How headings, quotes, code, lists and tables are written."""
+"""How headings, quotes, code and tables are written."""
 
-import re
-
-from fetchward_worker.extract.html.markdown.code import fence, is_gutter, language, read_code
+from fetchward_worker.extract.html.markdown.code import fence, read_code
+from fetchward_worker.extract.html.markdown.code_lines import is_gutter
 from fetchward_worker.extract.html.markdown.inline_rules import inner_anchors
 from fetchward_worker.extract.html.markdown.paragraph import MARKDOWNIFY, Span
 from fetchward_worker.extract.html.markdown.tables import Grid, holds_data
@@ -10,10 +9,6 @@ from fetchward_worker.extract.html.markdown.writer import Ending, Frame, Writer,
 from fetchward_worker.extract.html.tree import Element, first
 
 _MAX_QUOTES = 8
-_INTEGER = re.compile(r"[0-9]{1,8}")
-_ITEM = re.compile(r"- |\d+\. ")
-_INTERRUPTS = ("- ", "1. ")  # Only these lists may follow a paragraph with no blank line.
-_LINE_START = re.compile(r"\n(?!\n)")
 
 
 def block(writer: Writer, _: Element) -> Ending:
@@ -64,66 +59,22 @@ def divider(writer: Writer, _: Element) -> Ending:
 
 def code_block(writer: Writer, element: Element) -> Ending:
     writer.flush()
-    text, names = read_code(element)
+    code = read_code(element)
     if writer.frame.flat:
-        writer.anchors.waiting += (name for _, name in names)
-        for line in text.split("\n"):
+        writer.anchors.waiting += (name for _, name in code.anchors)
+        for line in code.text.split("\n"):
             writer.paragraph.add_code(line)
             writer.flush()
-    elif text:
-        text = writer.anchors.mark_lines(text, names)
-        writer.emit(text if writer.plain else fence(text, language(element)))
+    elif code.text:
+        text = writer.anchors.mark_lines(code.text, code.anchors)
+        writer.emit(text if writer.plain else fence(text, code.language))
     return written
 
 
-def whole_list(writer: Writer, element: Element) -> Ending:
-    if writer.frame.flat or writer.is_deep():
-        return block(writer, element)
-    frame, outer = Frame("list"), writer.frame
-    if element.tag == "ol":
-        frame.step = 1 if element.get("reversed") is None else -1
-        frame.number = _integer(element.get("start"), 1 if frame.step == 1 else len(element))
-
-    def finish(blocks: list[str]) -> None:
-        if blocks and outer.kind == "list" and outer.blocks and (marker := _ITEM.match(outer.blocks[-1])):
-            blocks = [
-                _indented(writer, " " * marker.end(), "\n".join(blocks))
-            ]  # Browsers nest it, though it is in no item.
-        writer.emit_whole("".join(_gap(each, bool(_ITEM.match(each))) + each for each in blocks).lstrip("\n"))
-
-    return writer.open(frame, finish)
-
-
-def item(writer: Writer, element: Element) -> Ending:
-    owner, marker = writer.frame, "- "
-    if owner.flat or writer.is_deep():
-        return block(writer, element)
-    if owner.number is not None:
-        number = _integer(element.get("value"), owner.number)
-        owner.number, marker = max(number + owner.step, 0), f"{number}. "
-
-    def finish(blocks: list[str]) -> None:
-        for at in range(1, len(blocks)):
-            blocks[at] = _gap(blocks[at], blocks[at].startswith(_INTERRUPTS)) + blocks[at]
-        if blocks:
-            writer.emit_whole(_indented(writer, marker, "".join(blocks)))
-
-    return writer.open(Frame("item"), finish)
-
-
-def _gap(block: str, is_item: bool) -> str:
-    return "\n" if is_item or block.lstrip(" ").startswith(_INTERRUPTS) else "\n\n"
-
-
-def _indented(writer: Writer, marker: str, text: str) -> str:
-    if "\n" not in text:
-        return marker + text
-    writer.allowance.spend(len(marker) * text.count("\n"))
-    return marker + _LINE_START.sub("\n" + " " * len(marker), text)
-
-
-def _integer(text: str | None, default: int) -> int:
-    return int(text) if text and _INTEGER.fullmatch(text) else default
+def accepted(writer: Writer, _: Element) -> Ending:
+    writer.flush()
+    writer.emit("[Accepted answer]")
+    return None
 
 
 def table(writer: Writer, element: Element) -> Ending:
@@ -155,8 +106,11 @@ def cell(writer: Writer, element: Element) -> Ending:
     if grid is None:
         return inner_anchors(writer, element) if is_gutter(element) else block(writer, element)
     if len(element):
-        separator = "; " if writer.plain else "<br>"
-        return writer.open(Frame("cell", flat=True), lambda lines: grid.add(element, separator.join(lines)))
+
+        def finish(lines: list[str]) -> None:
+            grid.add(element, ("; " if writer.plain else "<br>").join(lines) or writer.icons.describe(element))
+
+        return writer.open(Frame("cell", flat=True), finish)
     writer.flush()
     writer.paragraph.pieces.append(element.text or "")
     grid.add(element, writer.paragraph.take())

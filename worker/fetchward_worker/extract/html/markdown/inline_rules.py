@@ -3,6 +3,7 @@
 import re
 from functools import partial
 from itertools import islice
+from urllib.parse import unquote, unquote_plus
 
 from fetchward_worker.extract.characters import one_line
 from fetchward_worker.extract.html.markdown.paragraph import Atom, Span
@@ -13,7 +14,15 @@ _PERMALINK_SIGNS = words("¶ # . 🔗 ⚓ ◆ ↩ ↩\ufe0e ↩\ufe0f ↑ ^")
 _NOTE_MARK = re.compile(r"\[?([0-9]{1,4})\]?")
 _NOTE_NAMES = re.compile(r"note|fn|cite")
 _TAB = re.compile(r"(?<![a-z])tab(?:s|links?)?(?![a-z])")
+_FORMULA_CLASS = re.compile(r"(?:^|\s)(?:latex|math|tex|ql-img-\w+-(?:formula|equation))(?:\s|$)")
+_FORMULA_ADDRESS = re.compile(
+    r"[?&](?:latex|tex|math|formula|(?<=cht=tx&)chl)=(?P<value>[^&]++)"
+    r"|(?:(?:gif|png|svg)\.(?:image|latex)|m(?:ath|ime)tex(?:\.cgi)?)\?(?P<query>.++)"
+)
+_DATE = re.compile(r"[0-9]{4}-[0-9T :.Z+-]{2,30}")
 _LONGEST_COMMAND = 30
+_MAX_TITLE = 100
+_MAX_ADDRESS = 4000
 
 
 def anchor(writer: Writer, element: Element, name: str) -> None:
@@ -82,7 +91,7 @@ def _note_mark(writer: Writer, link: Element) -> Ending:
 
 
 def code(writer: Writer, element: Element) -> Ending:
-    if len(element) and first(element, "pre", "p", "br", "kbd", "sup") is not None:
+    if len(element) and first(element, "pre", "p", "br", "kbd", "sup", "del", "s") is not None:
         return None
     text = text_of(element)
     inner = first(element, "a") if len(element) else None
@@ -96,14 +105,39 @@ def code(writer: Writer, element: Element) -> Ending:
 
 def formula(writer: Writer, element: Element) -> Ending:
     if tex := one_line(text_of(element)):
-        sign = "" if writer.plain else "$$" if element.get("display") == "block" else "$"
-        writer.paragraph.add(Atom("math", f"{sign}{tex}{sign}"))
+        _add_formula(writer, tex, "$$" if element.get("display") == "block" else "$")
     return written
+
+
+def _add_formula(writer: Writer, tex: str, sign: str) -> None:
+    writer.paragraph.add(Atom("math", tex if writer.plain else f"{sign}{tex}{sign}"))
+
+
+def _drawn_formula(image: Element, alt: str) -> str:
+    """The TeX of a picture of a formula, from its description or from the address of the service that draws it."""
+    if alt and _FORMULA_CLASS.search(image.get(b"class", "")):
+        return alt.strip("$ ")
+    address = image.get(b"src", "")
+    if "?" not in address or not (found := _FORMULA_ADDRESS.search(address[:_MAX_ADDRESS])):
+        return ""
+    tex = unquote_plus(found["value"]) if found["value"] else unquote(found["query"]).replace("&space;", " ")
+    return one_line(tex.replace("&plus;", "+").replace("\0", ""))
+
+
+def _is_a_word(writer: Writer, image: Element) -> bool:
+    """Whether a sentence runs through an image, which does not say that it is only a decoration."""
+    before, after = "".join(writer.paragraph.pieces[-1:]), image.tail or ""
+    return image.get("alt") is None and before[-1:] == " " and before[-2:-1].isalpha() and after[1:2].islower()
 
 
 def image(writer: Writer, element: Element) -> Ending:
     """Without a description or a caption an image tells a model nothing. One a pixel wide is not there to be seen."""
     alt = one_line(element.get(b"alt", ""))
+    if tex := _drawn_formula(element, alt):
+        _add_formula(writer, tex, "$")
+        return None
+    if not alt and writer.writes_urls and _is_a_word(writer, element):
+        alt = "image"
     if not alt and writer.writes_urls and any(each.tag == "figure" for each in islice(element.iterancestors(), 2)):
         alt = "figure"
     if not alt or element.get(b"width") in ("0", "1"):
@@ -124,6 +158,29 @@ def frame(writer: Writer, element: Element) -> Ending:
     if url := writer.counted(writer.links.target(element.get("src", "").strip())):
         writer.flush()
         writer.emit(url if writer.plain else f"<{url}>")
+    return None
+
+
+def embedded(writer: Writer, element: Element) -> Ending:
+    """A frame or a player is a link to what it shows."""
+    if url := writer.links.target(element.get("src", "").strip()):
+        title = one_line(element.get("title", ""))
+        title = title if len(title) <= _MAX_TITLE else ""
+        paragraph = writer.paragraph
+        paragraph.pieces.append(" ")
+        if writer.writes_urls and paragraph.open(Span("a", writer.counted(url))):
+            paragraph.pieces.append(title or "embedded content")
+            paragraph.close()
+        else:
+            paragraph.pieces.append(f"[embedded: {title}]" if title else "[embedded content]")
+        paragraph.pieces.append(" ")
+    return written
+
+
+def time(writer: Writer, element: Element) -> Ending:
+    """An empty one is waiting for a script to write its date."""
+    if not len(element) and not (element.text or "").strip() and _DATE.fullmatch(date := element.get("datetime", "")):
+        writer.paragraph.pieces.append(f" {date} ")
     return None
 
 

@@ -6,7 +6,8 @@ from operator import add
 
 from fetchward_worker.extract.html.markdown.allowance import Allowance
 from fetchward_worker.extract.html.markdown.anchors import Anchors
-from fetchward_worker.extract.html.markdown.code import code_text, is_gutter
+from fetchward_worker.extract.html.markdown.code import read_code
+from fetchward_worker.extract.html.markdown.code_lines import is_gutter
 from fetchward_worker.extract.html.tree import BLOCKS, Element, first, text_of
 
 _INDENTED = re.compile(r"\n[ \t]")  # Such code would lose its meaning in a cell.
@@ -33,7 +34,7 @@ def holds_data(table: Element) -> bool:
 
 
 def _is_indented_in(table: Element, code: Element) -> bool:
-    return next(code.iterancestors("table")) is table and bool(_INDENTED.search(code_text(code)))
+    return next(code.iterancestors("table")) is table and bool(_INDENTED.search(read_code(code).text))
 
 
 def _first_rows(table: Element) -> list[Element]:

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from functools import partial
 
 from fetchward_worker.conversion import Extraction, Source
-from fetchward_worker.extract.html.clean.normalize import APART
+from fetchward_worker.extract.html.clean.normalize import ACCEPTED, APART
 from fetchward_worker.extract.html.links import Links
-from fetchward_worker.extract.html.markdown import block_rules, inline_rules
+from fetchward_worker.extract.html.markdown import block_rules, inline_rules, lists, spacing
 from fetchward_worker.extract.html.markdown.code import PREFORMATTED
 from fetchward_worker.extract.html.markdown.writer import Ending, Writer, written
 from fetchward_worker.extract.html.tree import BLOCKS, HEADINGS, Element
@@ -21,8 +21,8 @@ _RULES: dict[object, Callable[[Writer, Element], Ending]] = {
     "textarea": block_rules.code_block,
     "blockquote": block_rules.quote,
     "hr": block_rules.divider,
-    **dict.fromkeys(("ul", "ol", "menu", "dir"), block_rules.whole_list),
-    "li": block_rules.item,
+    **dict.fromkeys(("ul", "ol", "menu", "dir"), lists.whole_list),
+    "li": lists.item,
     "table": block_rules.table,
     **dict.fromkeys(("thead", "tbody", "tfoot"), block_rules.row_group),
     "tr": block_rules.row,
@@ -30,6 +30,9 @@ _RULES: dict[object, Callable[[Writer, Element], Ending]] = {
     "a": inline_rules.link,
     "img": inline_rules.image,
     "frame": inline_rules.frame,
+    "iframe": inline_rules.embedded,
+    **dict.fromkeys(("time", "relative-time"), inline_rules.time),
+    ACCEPTED: block_rules.accepted,
     "br": inline_rules.line_break,
     "math": inline_rules.formula,
     "input": inline_rules.checkbox,
@@ -46,7 +49,7 @@ _RULES: dict[object, Callable[[Writer, Element], Ending]] = {
 }
 
 
-def write(root: Element, links: Links, source: Source, page_size: int = 400_000) -> Extraction:
+def write(root: Element, links: Links, source: Source, page_size: int) -> Extraction:
     """The text of a cleaned tree, with its anchors and outline. `page_size` is the length of its markup."""
     writer = Writer(links, source, page_size)
     pieces, flush, block = writer.paragraph.pieces, writer.flush, block_rules.block
@@ -60,6 +63,8 @@ def write(root: Element, links: Links, source: Source, page_size: int = 400_000)
                 inline_rules.anchor(writer, element, name)
             if tag == "a" and (name := element.get(b"name")):
                 inline_rules.anchor(writer, element, name)
+            if pieces and tag not in BLOCKS and not pieces[-1].endswith(" "):
+                spacing.before_element(pieces, element)
             if rule is None:
                 ending = None
             elif rule is block and not pieces:  # Most blocks are wrappers, with no paragraph to end.
@@ -76,7 +81,8 @@ def write(root: Element, links: Links, source: Source, page_size: int = 400_000)
         else:
             if ending and (pieces or ending is not flush):
                 ending()
-            text = element.tail
+            if (text := element.tail) and pieces and text[0].isalnum():
+                spacing.after_element(pieces, element, text)
             if (following := element.getnext()) is None:
                 element, ending = around.pop()
             else:

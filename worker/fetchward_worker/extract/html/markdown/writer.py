@@ -9,6 +9,7 @@ from fetchward_worker.extract.html.links import Links
 from fetchward_worker.extract.html.markdown.allowance import Allowance
 from fetchward_worker.extract.html.markdown.anchors import Anchors
 from fetchward_worker.extract.html.markdown.escaping import escape_line
+from fetchward_worker.extract.html.markdown.icons import Icons
 from fetchward_worker.extract.html.markdown.paragraph import Paragraph
 from fetchward_worker.extract.html.markdown.tables import Grid
 
@@ -30,6 +31,7 @@ class Frame:
     blocks: list[str] = field(default_factory=list)
     number: int | None = None  # Of a list's next item.
     step: int = 1
+    numbering: str | None = None  # Of a list in letters or Roman numerals.
     grid: Grid | None = None
     title: list[str] | None = None  # A heading's words, without markup.
 
@@ -42,6 +44,7 @@ class Writer:
         self.frame = Frame("page")
         self.allowance = Allowance(page_size)
         self.anchors = Anchors()
+        self.icons = Icons()
         self.card: str | None = None  # The target of a link that is waiting for its heading.
         self._depth = 0
 
