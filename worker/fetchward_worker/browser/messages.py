@@ -48,6 +48,10 @@ class DialogOpening(_Struct, frozen=True):
     type: Id
 
 
+class Frame(_Struct, frozen=True):
+    frame_id: Id
+
+
 class Target(_Struct, frozen=True):
     target_id: Id
 

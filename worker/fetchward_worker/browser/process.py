@@ -50,6 +50,7 @@ _SYSTEM_FILES = (
     "/dev/null",
     "/dev/urandom",
 )
+_BUSY = re.compile(r"\) [RD] ")
 _STATUS = re.compile(r"^(RssAnon|RssShmem|VmSwap|VmPTE|Threads):\s*(\d+)", re.MULTILINE)
 
 
@@ -104,15 +105,25 @@ class Process:
 
     def check_size(self) -> None:
         """No limit of the kernel's counts shared memory or one process's threads, and a cgroup takes privileges."""
-        status = {
-            name: int(value)
-            for name, value in _STATUS.findall(Path(f"/proc/{self._child.pid}/status").read_text("latin-1"))
-        }
+        status = {name: int(value) for name, value in _STATUS.findall(self._read("status"))}
+        if "RssAnon" not in status:  # Its first thread has ended, and with it the kernel's account.
+            raise BrowserError("crashed")
         if status.pop("Threads") > MAX_THREADS:
             raise BrowserError("started too many threads")
-        mapped = status.pop("RssShmem", 0) * 1024
+        mapped = status.pop("RssShmem") * 1024
         if sum(status.values()) * 1024 + max(mapped, self._open_shared_memory()) > MAX_MEMORY:
             raise BrowserError("took too much memory")
+
+    def is_busy(self) -> bool:
+        """Whether any of its threads is running, or waits for a CPU or the disk."""
+        with suppress(OSError), os.scandir(f"/proc/{self._child.pid}/task") as threads:
+            return any(_BUSY.search(self._read(f"task/{thread.name}/stat")) for thread in threads)
+        return False
+
+    def _read(self, name: str) -> str:
+        with suppress(OSError), open(f"/proc/{self._child.pid}/{name}", "rb", 0) as file:  # noqa: PTH123 - A hot path.
+            return file.read(8192).decode("latin-1")
+        return ""
 
     def _open_shared_memory(self) -> int:
         """Bytes in the memory files that it holds open, which it need not have mapped."""

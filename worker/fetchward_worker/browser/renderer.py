@@ -31,8 +31,8 @@ class Rendering:
     snapshot: bytes | None = None  # Of the last of them. None if the browser failed, or was sent elsewhere.
     leaves_to: str | None = None
     failure: str | None = None
-    is_settled: bool = False
-    met_trouble: bool = False
+    is_unfinished: bool = False  # Time ran out.
+    met_trouble: bool = False  # A request failed in a way that may pass.
 
 
 class Renderer:
@@ -54,13 +54,13 @@ class Renderer:
             try:
                 snapshot = _run(command, url, broker, chain.deadline)
             except LeavesError as leaving:
-                return Rendering(broker.shown[:], leaves_to=leaving.target)
+                return Rendering(broker.shown[:], leaves_to=leaving.target, met_trouble=broker.met_trouble)
             except BrowserError as error:
                 return Rendering([page], failure=f"the browser {error}")
         shown = broker.shown[:] or [page]
         while shown[-1].head.location:  # The tab did not get to where this led.
             shown.pop()
-        return Rendering(shown, snapshot.data, is_settled=snapshot.is_settled, met_trouble=broker.met_trouble)
+        return Rendering(shown, snapshot.data, is_unfinished=not snapshot.is_settled, met_trouble=broker.met_trouble)
 
     def prove(self) -> None:
         """Raises `StartupError` unless a confined browser runs a script."""

@@ -15,7 +15,9 @@ from fetchward_worker.browser.tab import OutOfTimeError, Tab
 # In milliseconds of the page's clock. Within a longer step, a page could start a request and also give up on it.
 _FIRST_STEP, _LONGEST_STEP = 100, 2500
 _GROWTH, _MAX_STEPS = 5, 40
-_FRAME = 0.02  # Seconds. Frames are drawn, and observers told, in real time.
+_QUIET, _QUIET_IF_EMPTY = 5000, 12_000
+# Seconds after each step, since frames, observers and workers keep real time. An empty page gets more in the end.
+_FRAME, _LAST_CHANCE = 0.02, 0.3
 _FEW_WORDS, _FULL_PAGE = 40, 300  # Characters.
 
 # Ends animations, and measures the page: its own text, which is 0 while it says that it is loading, all of its text,
@@ -65,14 +67,15 @@ def _settle(tab: Tab) -> None:
     step, quiet, before = _FIRST_STEP, 0, None
     for _ in range(_MAX_STEPS):
         tab.advance(step)
-        tab.sleep(_FRAME)
+        tab.sleep(_FRAME if quiet < _QUIET else _LAST_CHANCE)
+        tab.rest()
         size = tab.evaluate(_MEASURE)
         now = size, tab.requests
         text = size[0] if size else 0
         _wait_for_answers(tab, text)
         if now != before or size is None:
             step, quiet, before = _FIRST_STEP, 0, now
-        elif (quiet := quiet + step) < _quiet_needed(text):
+        elif (quiet := quiet + step) < (_QUIET if text >= _FEW_WORDS else _QUIET_IF_EMPTY):
             step = min(step * _GROWTH, _LONGEST_STEP)
         else:
             return
@@ -82,8 +85,3 @@ def _wait_for_answers(tab: Tab, text: int) -> None:
     """A long poll never ends, so the more text there is already, the less we wait."""
     patience = 2 if text >= _FULL_PAGE else 4 if text >= _FEW_WORDS else float("inf")
     tab.wait(lambda: all(time.monotonic() - request.since > patience for request in tab.pending))
-
-
-def _quiet_needed(text: int) -> int:
-    """For how many milliseconds of its own clock a page must not change. A splash screen gets longer."""
-    return 5000 if text >= _FEW_WORDS else 10_000

@@ -16,6 +16,7 @@ from fetchward_worker.browser.process import Process
 from fetchward_worker.deadline import Deadline
 
 _WINDOW = {"width": 1280, "height": 10_000}  # So tall that lazy content is in view.
+_REST, _MAX_RESTS = 0.005, 400  # Seconds, and how many of them a page that is never idle may cost.
 _POLLING = 8  # Requests to one path.
 _SIZE_INTERVAL = 0.05  # Seconds between looks at its memory.
 
@@ -60,7 +61,7 @@ class Tab:
         self.is_parsed = False  # The document in the tab has been read to its end.
         self._is_advancing = False
         self._replies: dict[int, Raw | None] = {}
-        self._next_size_check = 0.0
+        self._next_size_check, self._rests_left = 0.0, _MAX_RESTS
         self._frame = self._session = ""
 
     def open(self, url: str) -> None:
@@ -106,6 +107,12 @@ class Tab:
         while (left := end - time.monotonic()) > 0:
             self._serve(left)
 
+    def rest(self) -> None:
+        """Waits while the browser computes, as a worker or a database does outside the page's clock."""
+        while self._rests_left and self._process.is_busy():
+            self._rests_left -= 1
+            self.sleep(_REST)
+
     def wait(self, condition: Callable[[], bool]) -> None:
         while not condition():
             self._serve(_SIZE_INTERVAL)
@@ -130,6 +137,8 @@ class Tab:
             self._on_request(decode(message.params, messages.RequestPaused))
         elif message.method == "Page.domContentEventFired":
             self.is_parsed = True
+        elif message.method == "Page.frameStoppedLoading":  # A script may have stopped it half-way.
+            self.is_parsed |= decode(message.params, messages.Frame).frame_id == self._frame
         elif message.method == "Emulation.virtualTimeBudgetExpired":
             self._is_advancing = False
         elif message.method == "Page.javascriptDialogOpening":  # Leaving a page is all that we agree to.

@@ -130,9 +130,6 @@ class Pipeline:
         except FetchError as error:
             if error.reason is Reason.BOT_WALL:
                 raise response.head.failure(Reason.CHALLENGE) from None
-            has_other_format = source.media is HTML and source.format != "html"
-            if error.reason in (Reason.PARSER_DIED, Reason.TOO_COMPLEX) and not has_other_format:
-                raise Reason.DOCUMENT_FAILED.error(error.detail) from None
             raise
         return msgspec.structs.replace(extraction, cut=True) if response.cut else extraction  # Whatever it says.
 

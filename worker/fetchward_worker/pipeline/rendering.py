@@ -42,10 +42,9 @@ class Outcome:
         notes = (*document.notes, self.note) if self.note else document.notes
         if self.fresh_for is None:
             return structs.replace(document, notes=notes)
-        *earlier, last = document.hops
-        last = structs.replace(last, ran_scripts=True, lifetime=last.lifetime and min(last.lifetime, self.fresh_for))
+        hops = (*document.hops[:-1], _scripted(document.hops[-1], self.fresh_for))
         # That the page has not changed would say nothing of what its scripts fetch, so it keeps no validators.
-        return structs.replace(document, hops=(*earlier, last), rendered=self.rendered, notes=notes, validators={})
+        return structs.replace(document, hops=hops, rendered=self.rendered, notes=notes, validators={})
 
 
 class RenderingStep:
@@ -78,21 +77,21 @@ class RenderingStep:
                 raise
             return Outcome(response, static, _NO_BROWSER)
 
+        fresh_for = 0 if rendering.met_trouble or rendering.is_unfinished else _FRESH_SECONDS
         if rendering.leaves_to is not None:
-            _record(chain, rendering.shown, rendering.leaves_to)
+            _record(chain, rendering.shown, fresh_for, rendering.leaves_to)
             return None
         last = rendering.shown[-1]
         found = self._convert(rendering.snapshot, last, source, chain) if rendering.snapshot else None
         if found is None:
             note = f"Its scripts could not be run to the end: {rendering.failure or 'the result could not be read'}."
             return Outcome(response, static, note, fresh_for=0)
-        fresh_for = _FRESH_SECONDS if rendering.is_settled and not rendering.met_trouble else 0
-        unfinished = None if rendering.is_settled else _UNFINISHED
+        unfinished = _UNFINISHED if rendering.is_unfinished else None
         has_moved_on = static.is_shell and last.url != response.url
         # The length of markup is no measure, since a snapshot has no scripts or stylesheets.
         if source.format != "html" and not has_moved_on and _gives_less(found, static):
             return Outcome(response, static, unfinished or _NO_GAIN, fresh_for=fresh_for)
-        _record(chain, rendering.shown)
+        _record(chain, rendering.shown, fresh_for)
         return Outcome(last, found, unfinished, rendered=True, fresh_for=fresh_for)
 
     def _convert(self, snapshot: bytes, page: Response, source: Source, chain: RedirectChain) -> Extraction | None:
@@ -126,15 +125,18 @@ def after_scripts(policy: Policy, history: Sequence[Hop]) -> Policy:
     return policy
 
 
-def _record(chain: RedirectChain, shown: list[Response], leaves_to: str | None = None) -> None:
+def _record(chain: RedirectChain, shown: list[Response], fresh_for: float, leaves_to: str | None = None) -> None:
     """Enters the browser's navigations as redirects. A reload is none."""
     moves = [(page, following.url.href) for page, following in pairwise(shown) if page.url != following.url]
     history = chain.progress.history
     for page, target in moves if leaves_to is None else [*moves, (shown[-1], leaves_to)]:
         chain.redirect(page, target)
-        lifetime = history[-1].lifetime and min(history[-1].lifetime, _FRESH_SECONDS)
-        history[-1] = structs.replace(history[-1], ran_scripts=True, lifetime=lifetime)
+        history[-1] = _scripted(history[-1], fresh_for)
     chain.policy = after_scripts(chain.policy, history)
+
+
+def _scripted(hop: Hop, fresh_for: float) -> Hop:
+    return structs.replace(hop, ran_scripts=True, lifetime=hop.lifetime and min(hop.lifetime, fresh_for))
 
 
 def _gives_less(rendered: Extraction, static: Extraction) -> bool:

@@ -28,6 +28,8 @@ _RENAMED = {"xmp": "pre", "plaintext": "pre", "iframe": "div", "frame": "div", "
 _RENAMED_IN_FRAMES = _RENAMED | {"html": "div", "body": "div", "main": "div"}
 _UNDRAWN_BY_NATURE = words("head html meta option optgroup script title wbr")
 _APART = ("block", "flex", "grid", "table", "list-item", "flow-root")  # Values of `display`.
+# A name for screen readers' text holds even if its stylesheet could not be fetched.
+_OVERRULED_CLASSES = {name for name in HIDING_CLASSES if not re.search("sr|reader|visually", name)}
 _TINY_FRAME = 10  # Pixels.
 
 
@@ -214,5 +216,5 @@ def _unhide(attributes: dict[str, str], style: str) -> None:
     attributes.pop("style", None)
     if style:
         attributes["style"] = style
-    elif not HIDING_CLASSES.isdisjoint(names := attributes.get("class", "").split()):
-        attributes["class"] = " ".join(name for name in names if name not in HIDING_CLASSES)
+    if not _OVERRULED_CLASSES.isdisjoint(names := attributes.get("class", "").split()):
+        attributes["class"] = " ".join(name for name in names if name not in _OVERRULED_CLASSES)
