@@ -8,9 +8,9 @@ import time
 from contextlib import suppress
 from typing import NamedTuple
 
-from fetchward_worker.browser.computed_style import PROPERTIES
 from fetchward_worker.browser.process import BrowserError
 from fetchward_worker.browser.tab import OutOfTimeError, Tab
+from fetchward_worker.computed_style import PROPERTIES
 
 # In milliseconds of the page's clock. Within a longer step, a page could start a request and also give up on it.
 _FIRST_STEP, _LONGEST_STEP = 100, 2500

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple, Self
 
-from fetchward_worker.browser.computed_style import ComputedStyle
+from fetchward_worker.computed_style import ComputedStyle
 
 _CLEAR = re.compile(r"rgba\(.*, 0\)|.* / 0\)")
 _WHITE = "rgb(255, 255, 255)"

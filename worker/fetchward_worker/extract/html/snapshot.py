@@ -10,7 +10,7 @@ from html import escape
 
 import msgspec
 
-from fetchward_worker.browser.computed_style import ComputedStyle
+from fetchward_worker.computed_style import ComputedStyle
 from fetchward_worker.conversion import Extraction, Source
 from fetchward_worker.extract.html import page
 from fetchward_worker.extract.html.clean.visibility import HIDING_CLASSES
