@@ -51,6 +51,8 @@ class Progress(msgspec.Struct):
     history: list[Hop] = []
     retries: int = 0
     fragment: str | None = None  # The last that a redirect gave.
+    script_usage: dict[str, int] = {}  # The requests and bytes that its pages' scripts have had so far.
+    script_hosts: set[str] = set()
 
 
 @dataclass
