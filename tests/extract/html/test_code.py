@@ -20,6 +20,7 @@ def diff(line, names=("", "", "")):
 def side(sign, code):
     return (
         f'<td class="lines-num"><td><span data-type-marker="{sign}"></span><td class="lines-code"><code>{code}</code>'
+        "\n\t\t"
     )
 
 
