@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
+from fetchward_worker.cli.backend import narrowing
 from fetchward_worker.cli.options import checked, config_option, option_flags, redis_option
-from fetchward_worker.host_lists import HostLists
 from fetchward_worker.settings import load
 
 
@@ -20,11 +20,11 @@ def mcp(allow_hosts: list[str] | None, config: Path | None, redis_url: str | Non
     Runs here unless Redis is configured. Ends when standard input closes.
     """
     checked({"allow_hosts": allow_hosts})
-    settings = load(config)
+    settings, local = load(config), narrowing(config, redis_url)
     import asyncio
 
     from fetchward_worker.servers.stdio import serve
 
     # The SDK reads standard input in a thread that nothing interrupts, so a KeyboardInterrupt would hang.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    asyncio.run(serve(settings, redis_url, HostLists(), allow_hosts))
+    asyncio.run(serve(settings, redis_url, local, allow_hosts))

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import click
 
+from fetchward_worker.cli.backend import narrowing
 from fetchward_worker.cli.options import PORT, config_option, redis_option
 from fetchward_worker.deploy.passwords import password
-from fetchward_worker.host_lists import HostLists
 from fetchward_worker.servers import keys
 from fetchward_worker.settings import Team, load
 
@@ -32,7 +32,7 @@ def serve(
     which it prints.
     """
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # Until there is something to drain.
-    settings = load(config)
+    settings, local = load(config), narrowing(config, redis_url)
     import asyncio
 
     from fetchward_worker.servers import http
@@ -41,7 +41,7 @@ def serve(
     exact_hosts = {entry.host for entry in settings.policy().allow_exact}
     is_workers_alone = redis_url and not exact_hosts
     with http.listen((host, port)) as listener:
-        teams = Teams(settings.teams or [_only_team()], HostLists(), None if is_workers_alone else exact_hosts)
+        teams = Teams(settings.teams or [_only_team()], local, None if is_workers_alone else exact_hosts)
         metrics = (metrics_host, metrics_port) if metrics_port else None
         asyncio.run(http.serve(settings, teams, redis_url, listener, metrics))
 

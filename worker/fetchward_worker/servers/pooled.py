@@ -6,15 +6,15 @@ from importlib.resources import files
 
 import redis.asyncio
 
-from fetchward import AsyncClient, wire
-from fetchward._redis.session import CONNECTION, PATIENCE, translate
+from fetchward import AsyncClient, keys, wire
+from fetchward._redis.errors import is_failover, translate
+from fetchward._redis.session import CONNECTION, PATIENCE
 from fetchward.options import Request
 from fetchward.page import Page
 from fetchward_policy import ErrorCode, FetchError
 from fetchward_worker.servers.backend import over_concurrency, over_rate
 from fetchward_worker.servers.teams import Caller
 
-_TEAM = "fetchward:team:"
 _CONNECTIONS = 8
 _QUEUEING_SECONDS = PATIENCE + 3  # The longest that a client tries to queue a job.
 
@@ -31,13 +31,18 @@ class PoolBackend:
     async def fetch(self, team: Caller, job_id: str, request: Request) -> Page:
         await self._take_place(team, job_id)
         try:
-            return await self._client.fetch(**request.arguments())
+            return await self._client.run(request, pool_id(team, job_id))
         finally:
             if team.concurrency:  # A call whose caller has gone may be cancelled again at every await.
                 await asyncio.shield(self._free_place(team, job_id))
 
     async def submit(self, team: Caller, job_id: str, request: Request) -> None:
-        raise FetchError(ErrorCode.UNAVAILABLE, "With a pool, only /v1/fetch and /mcp are served so far.")
+        await self._take_place(team, job_id)
+        try:
+            await self._client.enqueue(request, pool_id(team, job_id))
+        except FetchError:
+            await self._free_place(team, job_id)
+            raise
 
     async def result(self, team: Caller, job_id: str, wait: float) -> Page | None:
         try:
@@ -66,10 +71,12 @@ class PoolBackend:
         limits = 1 / team.rate if team.rate else 0, team.concurrency or 0
         try:
             refusal = await self._limits(
-                keys=[f"{_TEAM}{team.name}:{part}" for part in ("rate", "jobs", "swept")],
-                args=[pool_id(team, job_id), wire.JOB, *limits, wire.JOB_TTL, _QUEUEING_SECONDS],
+                keys=[f"{keys.TEAM}{team.name}:{part}" for part in ("rate", "jobs", "swept")],
+                args=[pool_id(team, job_id), keys.JOB, *limits, wire.JOB_TTL, _QUEUEING_SECONDS],
             )
         except redis.RedisError as error:
+            if is_failover(error):  # Or they would stay with the old primary.
+                await self._redis.connection_pool.disconnect(inuse_connections=False)
             raise translate(error) from error
         if refusal:
             raise over_rate(team, float(refusal[1])) if refusal[0] == b"rate" else over_concurrency(team)
@@ -78,7 +85,7 @@ class PoolBackend:
         """If this fails, the script finds that the job has ended."""
         if team.concurrency:
             with suppress(redis.RedisError):
-                await self._redis.zrem(f"{_TEAM}{team.name}:jobs", pool_id(team, job_id))
+                await self._redis.zrem(f"{keys.TEAM}{team.name}:jobs", pool_id(team, job_id))
 
 
 def pool_id(team: Caller, job_id: str) -> str:
