@@ -9,10 +9,12 @@ import chart
 from bench import Bench
 from headline import cold, cpu, delayed, round_trip, throughput
 from limits import batch, in_flight, redis_cost, scale, window
+from serve import serve_cost, serve_load
 from soak import soak
 from wide import wide
 
 ALL = [throughput, delayed, round_trip, cold, cpu, in_flight, window, scale, redis_cost, wide, batch, soak]
+ALL += [serve_cost, serve_load]
 MEASURES = {measure.__name__: measure for measure in ALL}
 
 

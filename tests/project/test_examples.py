@@ -14,7 +14,8 @@ import pytest
 
 from fetchward.options import OPTIONS
 from fetchward.tools import ARGUMENTS, DESCRIPTION, PARAMETERS
-from lab import OPEN, article, need
+from lab import OPEN, article, need, need_program
+from service import key_of, serving
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 LIBRARIES = {
@@ -116,3 +117,31 @@ def test_an_agent_follows_a_link_and_cannot_compose_one(example, model, lab, sit
     transcript = json.dumps(model.requests)
     assert all(text in transcript for text in ("# Night trains", "Sleeper: 89", "error: url_not_seen"))
     assert [request.path for request in site.requests] == ["/", "/fares"]
+
+
+def test_the_typescript_examples_compile_and_read_a_page_from_the_service(lab, site):
+    folder = EXAMPLES / "typescript"
+    need_program("node", "npm")
+    need((folder / "node_modules").exists(), "the examples' libraries: scripts/setup examples")
+    subprocess.run(["npm", "run", "--silent", "build"], cwd=folder, check=True, timeout=90)
+    text = "".join(f"Line {number} of the timetable.\n" for number in range(30))
+    url = site.serve(body=text, type="text/plain")
+
+    with serving(lab.config(), {"open": {"max_chars": 300, "rate": 2}}) as service:
+
+        def run(example, *words):
+            environment = {"PATH": os.environ["PATH"], "SERVE_URL": service.url, "SERVE_KEY": key_of("open")}
+            words = ["node", folder / "dist" / example, *words]
+            return subprocess.run(words, env=environment, capture_output=True, text=True, timeout=90)
+
+        page, failure = run("mcp.js", url), run("mcp.js", site.url("/gone"))
+        assert (page.returncode, page.stdout.partition("\n")[0]) == (0, f"url: {url}"), page.stderr
+        assert (failure.returncode, failure.stdout.partition("\n")[0]) == (1, "error: http_status"), failure.stderr
+        page, failure = run("fetch.js", url), run("fetch.js", site.url("/gone"))
+        assert (page.returncode, page.stdout.strip()) == (0, text.strip()), page.stderr
+        assert (failure.returncode, failure.stderr.partition(":")[0]) == (1, "http_status")
+
+
+def test_the_lock_file_names_no_registry():
+    packages = json.loads((EXAMPLES / "typescript/package-lock.json").read_text())["packages"]
+    assert all("integrity" in package and "resolved" not in package for path, package in packages.items() if path)

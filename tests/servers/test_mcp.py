@@ -3,14 +3,15 @@ import json
 import signal
 import subprocess
 import threading
-from contextlib import suppress
 
+import jsonschema
 import pytest
 from mcp import Client, MCPError, StdioServerParameters
 
 from fetchward.tools import PARAMETERS
 from lab import article
 from rig import FETCHWARD, command
+from service import Stall
 
 
 @pytest.fixture(params=["embedded", "pool"])
@@ -36,20 +37,6 @@ async def web_fetch(client, **arguments):
     return block.text
 
 
-class Stall:
-    """A page that never comes."""
-
-    def __init__(self, site):
-        self.asked, self.dropped = threading.Event(), threading.Event()
-        self.url = site.handle("/stall", self._wait)
-
-    def _wait(self, exchange):
-        self.asked.set()
-        with suppress(OSError):
-            exchange.connection.recv(1)
-        self.dropped.set()
-
-
 def test_a_host_gets_the_tool_its_pages_and_its_errors(flags, lab, site):
     async def conversation(client):
         [tool] = (await client.list_tools()).tools
@@ -66,6 +53,11 @@ def test_a_host_gets_the_tool_its_pages_and_its_errors(flags, lab, site):
         assert (await web_fetch(client, url=lab.site().serve())).startswith("error: host_not_allowed\n")
         for bad in ({}, {"url": 5}, {"url": site.url(), "start": "x"}, {"url": site.url(), "allow_hosts": ["a.test"]}):
             assert (await web_fetch(client, **bad)).startswith("error: invalid_request\n")
+        for path, field in [("/", "title"), ("/gone", "error")]:
+            fields = (await client.call_tool("web_fetch", {"url": site.url(path), "start": 0.0})).structured_content
+            assert fields[field] in ("Night trains", "http_status")
+            jsonschema.validate(fields, tool.output_schema)
+        assert (tool.input_schema["properties"]["timeout"]["maximum"], "version" in PARAMETERS) == (120, False)
         with pytest.raises(MCPError, match="only tool is web_fetch"):
             await client.call_tool("other", {})
 
@@ -89,6 +81,13 @@ def test_calls_run_side_by_side_and_cancelling_one_ends_its_job_alone(flags, sit
         assert all("# Night trains" in text for text in await others)
 
     talk(flags, conversation)
+
+
+def test_local_host_lists_narrow_what_is_asked_of_a_pool(pool, lab, site):
+    async def conversation(client):
+        assert (await web_fetch(client, url=site.serve())).startswith("error: host_not_allowed\n")
+
+    talk(["--redis", pool.url, "--config", str(lab.config(deny_hosts=[site.host]))], conversation)
 
 
 def start(flags):
