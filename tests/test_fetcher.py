@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from fetchward_worker import Fetcher
-from lab import eventually
+from lab import article, eventually
 from rig import failure
 
 
@@ -84,3 +84,9 @@ def test_a_closed_private_host_does_not_show_that_it_is_paused(new_fetcher, site
         fetcher.fetch(site.serve(status=429, headers={"Retry-After": "60"}))
     with failure("host_not_fetchable"):
         fetcher.fetch(site.url(), private_hosts=[])
+
+
+def test_the_setting_extractor_chooses_reader_mode(new_fetcher, fetcher, site):
+    url = site.serve(body=article("<ul><li>One more stage, which is long enough to be kept.</li></ul>"))
+    assert "- One more" in fetcher.fetch(url).content
+    assert "* One more" in new_fetcher(extractor="readability").fetch(url).content

@@ -21,6 +21,7 @@ Level = Annotated[int, Meta(ge=1, le=6)]
 Url = Annotated[str, Meta(max_length=4 * MAX_URL)]  # Whole, but only the page's word for it.
 Date = Annotated[str, Meta(pattern=r"\A[0-9]{4}-[0-9]{2}-[0-9]{2}(T[0-9:.]{5,15}(Z|[+-][0-9:]{5})?)?\Z")]
 Extractor = Literal["auto", "readability"]
+_READER_MODE = {"html.page": "html.reader_mode", "html.snapshot": "html.snapshot_reader_mode"}
 
 
 class Source(msgspec.Struct, frozen=True, tag=True):
@@ -37,6 +38,12 @@ class Source(msgspec.Struct, frozen=True, tag=True):
     may_be_cut: bool = False  # Only the body itself can tell.
     is_error: bool = False  # It came with an error status, so only its start is wanted.
     gunzip_up_to: int | None = None  # It is a gzip file, to be unpacked to so many bytes.
+
+    @property
+    def reader(self) -> str:
+        """The module of `extract` that converts it."""
+        usual = self.media.reader
+        return _READER_MODE.get(usual, usual) if self.extractor == "readability" else usual
 
 
 class Extraction(msgspec.Struct, frozen=True, tag=True, omit_defaults=True):

@@ -23,7 +23,7 @@ def convert(body: bytes, source: Source) -> Extraction:
     if source.is_error:
         return error_body.read(body, source)
     body, source = unpacked(body, source)
-    found: Extraction = _reader(source.media.reader).read(body, source)
+    found: Extraction = _reader(source.reader).read(body, source)
     return replace(found, cut=True) if source.cut else found
 
 

@@ -53,7 +53,7 @@ class ParserPool:
 
     def convert(self, source: Source, body: bytes | bytearray, deadline: Deadline, private: bool = False) -> Extraction:
         """`private` says that the body came from an `allow_exact` address."""
-        reader = _USUAL.reader if source.media.reader in USUAL_READERS else source.media.reader
+        reader = _USUAL.reader if source.reader in USUAL_READERS else source.reader
         host, weight = _host(source.url), max(len(body), _SPARE_BYTES if source.media.extra else 0)
         role = Role(reader, source.media.extra, host if private else None)
         with self._bytes.slot(deadline, host, weight) if weight > _SMALL_BODY else nullcontext():
