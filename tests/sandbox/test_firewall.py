@@ -4,18 +4,20 @@ import json
 import random
 import subprocess
 import sys
-from ipaddress import IPv4Address, IPv6Address, ip_address
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from pathlib import Path
 
 import pytest
+import yaml
 
 from fetchward_policy import AdmittedUrl
-from fetchward_policy.addresses import BLOCKS, NAT64
+from fetchward_policy.addresses import BLOCKS, NAT64, blocking
 from fetchward_worker.settings import load
 from lab import need, need_program
 from rig import command
 
-SECCOMP = Path(__file__).parents[2] / "seccomp"
+ROOT = Path(__file__).parents[2]
+SECCOMP = ROOT / "seccomp"
 UNSHARE = ["unshare", "--map-root-user", "--net"]
 SETTINGS = """
 allowed_ports = [443, 8443]
@@ -27,6 +29,10 @@ allow_exact = [
   {host = "wiki.corp", address = "fd00::7"},
 ]
 """
+# What those settings and a Redis at 127.0.0.5:6390 open, with one public address.
+OPENED = {("tcp", "10.1.2.3", 8080), ("tcp", "fd00::7", 443), ("tcp", "fd00::7", 8443), ("tcp", "10.0.0.80", 3128)}
+OPENED |= {("tcp", "127.0.0.5", 6390), ("tcp", "1.2.3.4", 443), ("tcp", "1.2.3.4", 8443)}
+OPENED |= {(protocol, *server) for protocol in ("tcp", "udp") for server in [("10.0.0.53", 53), ("fd00::53", 5353)]}
 
 # In the namespace every address is local, and each dial is at a listener of its own.
 PRELUDE = """
@@ -89,8 +95,9 @@ def reached(rules, targets):
     return {target for target, arrived in zip(targets, after, strict=True) if arrived}
 
 
-def test_the_rules_agree_with_the_policy(config):
-    policy, chance = load(config).policy(), random.Random(4)
+def samples(policy):
+    """Addresses at both edges of every range, inside it, and at random."""
+    chance = random.Random(4)
     addresses = {IPv4Address(chance.getrandbits(32)) for _ in range(60)}
     addresses |= {IPv6Address(1 << 125 | chance.getrandbits(125)) for _ in range(60)}
     for network in [*(block.network for block in BLOCKS), *policy.deny_extra, NAT64]:
@@ -100,7 +107,12 @@ def test_the_rules_agree_with_the_policy(config):
     addresses |= {NAT64[int(address)] for address in addresses if address.version == 4}
     addresses |= {ip_address(f"2a00:1::{mark}:808:808") for mark in ["0:5efe", "200:5efe", "400:5efe", "0:5eff"]}
     addresses |= {ip_address("64:ff9b::808:808"), ip_address("8.8.8.8")}
-    addresses -= {ip_address("127.255.255.255")}  # Loopback's broadcast address.
+    return addresses
+
+
+def test_the_rules_agree_with_the_policy(config):
+    policy = load(config).policy()
+    addresses = samples(policy) - {ip_address("127.255.255.255")}  # Loopback's broadcast address.
 
     def takes_tcp(address):  # No socket can dial the others, with rules or without.
         return not (address.is_multicast or (address.version == 6 and (address.is_link_local or address.ipv4_mapped)))
@@ -113,17 +125,9 @@ def test_the_rules_agree_with_the_policy(config):
 
 
 def test_an_opening_is_one_protocol_at_one_address_and_port(config):
-    opened = {("tcp", "10.1.2.3", 8080), ("tcp", "fd00::7", 443), ("tcp", "fd00::7", 8443)}
-    opened |= {
-        ("tcp", "10.0.0.80", 3128),
-        ("tcp", "127.0.0.5", 6390),
-        ("tcp", "1.2.3.4", 443),
-        ("tcp", "1.2.3.4", 8443),
-    }
-    opened |= {(protocol, *server) for protocol in ("tcp", "udp") for server in [("10.0.0.53", 53), ("fd00::53", 5353)]}
-    addresses, ports = {address for _, address, _ in opened}, {port for *_, port in opened}
+    addresses, ports = {address for _, address, _ in OPENED}, {port for *_, port in OPENED}
     targets = [(protocol, address, port) for protocol in ("tcp", "udp") for address in addresses for port in ports]
-    assert reached(printed("--config", config, "--redis", "redis://127.0.0.5:6390"), targets) == opened
+    assert reached(printed("--config", config, "--redis", "redis://127.0.0.5:6390"), targets) == OPENED
 
 
 def test_redis_and_the_proxy_are_found_by_name(lab):
@@ -131,6 +135,62 @@ def test_redis_and_the_proxy_are_found_by_name(lab):
     rules = printed("--config", lab.config(proxy=f"http://{proxy.host}:3128"), "--redis", "rediss://localhost")
     targets = [("tcp", address, port) for address in ("127.0.0.1", "127.0.0.9") for port in (3128, 6379)]
     assert reached(rules, targets) == {("tcp", "127.0.0.9", 3128), ("tcp", "127.0.0.1", 6379)}
+
+
+def test_the_rules_for_the_service_let_out_redis_alone(config):
+    targets = [("tcp", "127.0.0.5", 6390), ("tcp", "127.0.0.5", 443), ("tcp", "1.2.3.4", 443)]
+    targets += [("tcp", "10.1.2.3", 8080), ("tcp", "10.0.0.80", 3128), ("udp", "10.0.0.53", 53)]
+    only = ["--config", config, "--redis-only", "--redis"]
+    assert reached(printed(*only, "redis://127.0.0.5:6390"), targets) == {targets[0]}
+    assert reached(printed(*only, "unix:///run/redis.sock"), targets) == set()
+
+
+def egress(*words, **env):
+    return yaml.safe_load(printed("--format", "networkpolicy", *words, **env))["spec"]["egress"]
+
+
+def lets_out(rules, protocol, address, port):
+    """A NetworkPolicy's egress rules as Kubernetes defines them, where an empty list matches everything."""
+
+    def covers(block):
+        holes = map(ip_network, block.get("except", []))
+        return ip_address(address) in ip_network(block["cidr"]) and not any(ip_address(address) in h for h in holes)
+
+    return any(
+        (not rule.get("ports") or {"protocol": protocol.upper(), "port": port} in rule["ports"])
+        and (not rule.get("to") or any(covers(peer["ipBlock"]) for peer in rule["to"]))
+        for rule in rules
+    )
+
+
+def test_the_committed_network_policy_is_what_the_command_makes():
+    made = printed("--format", "networkpolicy", "--config", ROOT / "worker/config/fetchward.toml")
+    assert made == (ROOT / "deploy/kubernetes/worker-egress.yaml").read_text()
+
+
+@pytest.mark.parametrize(
+    "deny_extra", ["[]", "", "0.0.0.0/0", "::/0", "0.0.0.0/1,128.0.0.0/1,::/0", "64:ff9b::/32", "64:ff9b::/96"]
+)
+def test_the_network_policy_agrees_with_the_policy_but_for_isatap(config, deny_extra):
+    variables = {"FETCHWARD_DENY_EXTRA": deny_extra}  # Empty leaves the file's.
+    policy, rules = load(config, variables).policy(), egress("--config", config, **variables)
+    url = AdmittedUrl("https://any.test/", "https", "any.test", 443, None)
+    differing = [
+        address
+        for address in samples(policy)
+        if lets_out(rules, "tcp", address, 443) != (policy.refusal(url, address) is None)
+    ]
+    assert {getattr(blocking(address), "name", address) for address in differing} <= {"ISATAP"}
+
+
+def test_a_network_policy_opens_the_settings_services_and_not_this_machines(config):
+    addresses, ports = {address for _, address, _ in OPENED}, {port for *_, port in OPENED}
+    targets = [(protocol, address, port) for protocol in ("tcp", "udp") for address in addresses for port in ports]
+    rules = egress("--config", config, "--redis", "redis://127.0.0.5:6390")
+    assert {target for target in targets if lets_out(rules, *target)} == OPENED
+    assert egress(FETCHWARD_ALLOWED_PORTS="[]") == []
+    by_name = egress("--config", config, "--redis-only", "--redis", "redis://localhost")
+    assert {port["port"] for rule in by_name for port in rule["ports"]} == {6379}
 
 
 def test_a_proxy_with_no_address_gives_no_rules(lab):

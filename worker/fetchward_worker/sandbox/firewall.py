@@ -56,45 +56,58 @@ class Opening(NamedTuple):
     port: int
 
 
-def rules(policy: Policy, services: Iterable[Opening]) -> str:
-    """Input for `nft -f -`. Only addresses and numbers enter it, never a setting's text."""
-    exact = {*services, *(Opening(entry.address, "tcp", port) for entry in policy.allow_exact for port in entry.ports)}
-    blocked = [*(block.network for block in BLOCKS), *policy.deny_extra]
-    blocked4 = [network for network in blocked if isinstance(network, IPv4Network)]
-    blocked6 = [network for network in blocked if isinstance(network, IPv6Network)]
-    blocked_nat64 = [
-        *(IPv6Network((NAT64[int(inner.network_address)], NAT64.prefixlen + inner.prefixlen)) for inner in blocked4),
+class Blocked(NamedTuple):
+    """The policy's table as ranges that do not overlap, which nft would refuse."""
+
+    ipv4: list[IPv4Network]
+    ipv6: list[IPv6Network]  # These cover all of NAT64,
+    nat64: list[IPv6Network]  # of which only these are blocked.
+
+
+def blocked_ranges(policy: Policy) -> Blocked:
+    networks = [*(block.network for block in BLOCKS), *policy.deny_extra]
+    ipv4 = list(collapse_addresses(network for network in networks if isinstance(network, IPv4Network)))
+    nat64 = [
+        *(IPv6Network((NAT64[int(inner.network_address)], NAT64.prefixlen + inner.prefixlen)) for inner in ipv4),
         *(network for network in policy.deny_extra if isinstance(network, IPv6Network)),
     ]
+    return Blocked(ipv4, _merged(network for network in networks if isinstance(network, IPv6Network)), _merged(nat64))
+
+
+def openings(policy: Policy, services: Iterable[Opening]) -> set[Opening]:
+    """The services and `allow_exact`. Each address is rebuilt from its bytes, since a zone could hold any text."""
+    exempt = [Opening(entry.address, "tcp", port) for entry in policy.allow_exact for port in entry.ports]
+    return {each._replace(address=ip_address(each.address.packed)) for each in [*services, *exempt]}
+
+
+def rules(policy: Policy, services: Iterable[Opening]) -> str:
+    """Input for `nft -f -`. Only addresses and numbers enter it, never a setting's text."""
+    exact, blocked = openings(policy, services), blocked_ranges(policy)
     sets = [
         _set("ports", "inet_service", sorted(policy.allowed_ports)),
         _set("exact4", "ipv4_addr . inet_proto . inet_service", _triples(exact, 4)),
         _set("exact6", "ipv6_addr . inet_proto . inet_service", _triples(exact, 6)),
-        _set("blocked4", "ipv4_addr; flags interval", collapse_addresses(blocked4)),
-        _set("blocked6", "ipv6_addr; flags interval", _merged(blocked6)),
-        _set("blocked_nat64", "ipv6_addr; flags interval", _merged(blocked_nat64)),
+        _set("blocked4", "ipv4_addr; flags interval", blocked.ipv4),
+        _set("blocked6", "ipv6_addr; flags interval", blocked.ipv6),
+        _set("blocked_nat64", "ipv6_addr; flags interval", blocked.nat64),
     ]
     return _RULES.format(sets="\n".join(sets), isatap_mask=ISATAP_MASK, isatap_mark=ISATAP_MARK, nat64=NAT64)
 
 
-def services(settings: Settings, redis_url: str | None) -> list[Opening]:
-    """The DNS servers, the proxy and Redis, each found as a worker finds it, at the addresses that it has now."""
+def fetch_services(settings: Settings, *, system_dns: bool) -> list[Opening]:
+    """The DNS servers and the proxy, each found as a worker finds it, at the addresses that it has now."""
     with closing(Resolver(settings.dns_servers)) as resolver:
-        found = _dns(resolver)
+        found = _dns(resolver) if settings.dns_servers or system_dns else []
         if settings.proxy:
             proxy = Proxy.parse(settings.proxy)
             if not (addresses := resolver.resolve(proxy.host, Deadline(settings.timeout))):
                 raise StartupError(f"the proxy's host {proxy.host} has no address")
             found += [Opening(address, "tcp", proxy.port) for address in addresses]
-    return found + (_redis(redis_url) if redis_url else [])
+    return found
 
 
-def _dns(resolver: Resolver) -> list[Opening]:
-    servers = [endpoint(re.sub(r"%[^\]]*", "", server)) for server in resolver.servers]  # Less any interface.
-    return [Opening(address, protocol, port) for address, port in servers for protocol in ("udp", "tcp")]
-
-
-def _redis(url: str) -> list[Opening]:
+def redis_services(url: str, *, system_dns: bool) -> list[Opening]:
+    """Redis, and what it takes to find it by its name."""
     parts = parse_url(url)  # type: ignore[no-untyped-call]
     if "path" in parts:
         return []
@@ -105,21 +118,23 @@ def _redis(url: str) -> list[Opening]:
         answers = socket.getaddrinfo(host.encode(), None, type=socket.SOCK_STREAM)
     except OSError as error:
         raise StartupError(f"cannot find the address of Redis's host {host}: {error.strerror}") from None
+    found = [Opening(ip_address(answer[4][0]), "tcp", port) for answer in answers]
     with closing(Resolver()) as system:  # redis-py asks the system's servers, whatever `dns_servers` says.
-        return [*_dns(system), *(Opening(ip_address(answer[4][0]), "tcp", port) for answer in answers)]
+        return found + _dns(system) if system_dns else found
 
 
-def _triples(openings: Iterable[Opening], version: int) -> list[str]:
-    return sorted(
-        f"{ip_address(address.packed)} . {protocol} . {port}"
-        for address, protocol, port in openings
-        if address.version == version
-    )
+def _dns(resolver: Resolver) -> list[Opening]:
+    servers = [endpoint(re.sub(r"%[^\]]*", "", server)) for server in resolver.servers]  # Less any interface.
+    return [Opening(address, protocol, port) for address, port in servers for protocol in ("udp", "tcp")]
 
 
-def _merged(networks: Iterable[IPv6Network]) -> Iterable[IPv6Network]:
-    """nft refuses ranges that overlap. Each is rebuilt from its bytes, since a zone could hold any text."""
-    return collapse_addresses(IPv6Network((each.network_address.packed, each.prefixlen)) for each in networks)
+def _triples(exact: Iterable[Opening], version: int) -> list[str]:
+    return sorted(f"{address} . {protocol} . {port}" for address, protocol, port in exact if address.version == version)
+
+
+def _merged(networks: Iterable[IPv6Network]) -> list[IPv6Network]:
+    """Each is rebuilt from its bytes, since a zone could hold any text."""
+    return list(collapse_addresses(IPv6Network((each.network_address.packed, each.prefixlen)) for each in networks))
 
 
 def _set(name: str, kind: str, elements: Iterable[object]) -> str:
