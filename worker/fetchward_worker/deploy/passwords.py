@@ -6,7 +6,7 @@ from fetchward_worker.errors import SettingsError
 
 # These are the names of variables.
 REDIS_PASSWORDS = {user: f"REDIS_{user.upper()}_PASSWORD" for user in ("client", "worker", "flower")}
-PRODUCER_PASSWORD = "REDIS_PRODUCER_PASSWORD"  # noqa: S105
+OPTIONAL_REDIS_PASSWORDS = {user: f"REDIS_{user.upper()}_PASSWORD" for user in ("producer", "serve")}
 FLOWER_PASSWORD = "FLOWER_PASSWORD"  # noqa: S105
 SERVE_KEY = "SERVE_KEY"
 
@@ -21,6 +21,6 @@ def password(variable: str, default: str = "") -> str:
 
 
 def redis_passwords() -> dict[str, str]:
-    """By user. Only stock Celery producers log in as `producer`, so with no password there is no such user."""
-    optional = {"producer": PRODUCER_PASSWORD} if os.environ.get(PRODUCER_PASSWORD) else {}
+    """By user. A pool need not have Celery producers or the HTTP service, and then has no such user."""
+    optional = {user: variable for user, variable in OPTIONAL_REDIS_PASSWORDS.items() if os.environ.get(variable)}
     return {user: password(variable) for user, variable in (REDIS_PASSWORDS | optional).items()}
