@@ -9,5 +9,4 @@ def read(body: bytes, source: Source) -> Extraction:
 
 
 def preload() -> None:
-    snapshot.preload()
     reader_mode.preload()
