@@ -8,7 +8,10 @@ from msgspec.structs import replace
 
 from fetchward_worker.conversion import Extraction
 from fetchward_worker.extract.characters import one_line
+from fetchward_worker.extract.html.citation import Citation, byline, read_citation
+from fetchward_worker.extract.html.citation.json_ld import JsonLd
 from fetchward_worker.extract.html.links import Links, resolve
+from fetchward_worker.extract.html.pagination import next_page
 from fetchward_worker.extract.html.tree import Element, by_tag
 from fetchward_worker.refresh import refresh_target
 
@@ -28,32 +31,62 @@ class Metadata:
     links: Links
     kind: str  # What its structured data calls it: "thread", "product", "article", or "" for anything else.
     generator: str
+    citation: Citation
+    next_page: str | None
 
     def describe(self, found: Extraction) -> Extraction:
         """A text, with what its page says of itself."""
-        return replace(found, title=self.title, refresh=self.refresh or found.refresh)
+        author, published, modified = self.citation
+        return replace(
+            found,
+            title=self.title,
+            author=author,
+            published=published,
+            modified=modified,
+            next_page=self.next_page,
+            refresh=self.refresh or found.refresh,
+        )
 
 
 def read_metadata(root: Element, url: str) -> Metadata:
-    bases, metas, scripts, titles = by_tag(root, ("base", "meta", "script", "title")).values()
+    found = by_tag(root, ("base", "link", "meta", "script", "title", *byline.TAGS))
+    bases, metas, titles = found["base"], found["meta"], found["title"]
     links = Links(url, next((href for base in filter(_is_live, bases) if (href := base.get("href")) is not None), None))
-    named = {(meta.get(b"property") or meta.get(b"name", "")).lower(): meta.get(b"content", "") for meta in metas[::-1]}
+    declared: dict[str, list[str]] = {}
+    for meta in metas:
+        declared.setdefault((meta.get(b"property") or meta.get(b"name", "")).lower(), []).append(
+            meta.get(b"content", "")
+        )
+    named = {name: values[0] for name, values in declared.items()}
     title = next((title.text for title in filter(_is_live, titles)), None) or named.get("og:title", "")
     description = named.get("description") or named.get("og:description", "")
     refreshes = [meta for meta in metas if meta.get(b"http-equiv", "").lower() == "refresh"]
+
+    data = [each.text or "" for each in found["script"] if "ld+json" in each.get(b"type", "").lower()]
+    kind = _kind("".join(data), named.get("og:type", "").lower())
+    addresses = [each.get("href", "") for each in found["link"] if each.get(b"rel") == "canonical"]
+    addresses += declared.get("og:url", [])
+    citation = read_citation(
+        declared,
+        JsonLd(data, addresses and [url, *addresses], f"{title} {named.get('og:title', '')}"),
+        byline.Byline(root, found, is_article=kind == "article"),
+        host=url.partition("//")[2].partition("/")[0],
+    )
+    is_article = kind == "article" or (bool(citation.published) and kind != "thread")
     return Metadata(
         title=clean_title(title),
         description=one_line(description)[:_MAX_DESCRIPTION] or None,
         refresh=_refresh(filter(_is_live, refreshes), url, links.base),
         noscript_refresh=_refresh(filter(_is_fallback, refreshes), url, links.base),
         links=links,
-        kind=_kind(scripts, named.get("og:type", "").lower()),
+        kind=kind,
         generator=named.get("generator", "").lower(),
+        citation=citation,
+        next_page=next_page(found["link"] + found["a"], url, links.base, is_article),
     )
 
 
-def _kind(scripts: list[Element], open_graph: str) -> str:
-    data = "".join(each.text or "" for each in scripts if each.get(b"type") == "application/ld+json")
+def _kind(data: str, open_graph: str) -> str:
     types = " ".join([open_graph, *_SCHEMA_TYPE.findall(data)]).lower()
     return next((kind for kind, names in _KINDS.items() if any(name in types for name in names)), "")
 
