@@ -32,9 +32,9 @@ def rewrite_code_table(table: Element) -> None:
     added: list[Element] = []  # A diff in two columns has its added lines after the run of removed ones.
     for row in [*opening, *rows]:
         cells = list(row.iterchildren("td", "th"))
-        code = [cell for cell in cells if _CODE_CELL.search(cell.get(b"class", ""))] if is_named else cells[1:][-1:]
+        code = {cell for cell in cells if _CODE_CELL.search(cell.get(b"class", ""))} if is_named else {*cells[1:][-1:]}
         remarks = [cell for cell in cells if cell not in code and not _ONLY_NUMBERS.fullmatch(text_of(cell))]
-        lines = _lines(row, [cell for cell in cells if cell not in remarks], code)
+        lines = _lines(row, cells, code)
         if remarks or len(code) < 2 or not any(line.get(SIGN) for line in lines):
             _add_lines(parts, added)
             added = []
@@ -68,14 +68,15 @@ def _is_numbered_code(table: Element, rows: list[Element]) -> bool:
     return counts and any(text_of(code).startswith((" ", "\t")) for code in islice(table.iter("code"), 50))
 
 
-def _lines(row: Element, cells: list[Element], code: list[Element]) -> list[Element]:
+def _lines(row: Element, cells: list[Element], code: set[Element]) -> list[Element]:
     """A row's line, or both lines of a changed row of a diff in two columns."""
     lines: list[Element] = []
     names, sign = [anchor_name(row)], None
     for cell in cells:
         if cell not in code:
-            names += map(anchor_name, islice(cell.iter(), 5))
-            sign = sign or _marker(cell) or _SIGNS.get(text_of(cell).strip())
+            if _ONLY_NUMBERS.fullmatch(text := text_of(cell)):
+                names += map(anchor_name, islice(cell.iter(), 5))
+                sign = sign or _marker(cell) or _SIGNS.get(text.strip())
             continue
         sign = sign or _marker(cell) or sign_of(cell) or (sign_of(row) if len(code) == 1 else None)
         lines.append(_line(cell, sign, names))

@@ -14,8 +14,9 @@ _NUMBER = re.compile(r"\s*+([0-9]{1,7})[.:|\s]*+")
 def drop_line_numbers(block: Element) -> None:
     """From within a block of code, and from a column beside it."""
     parent = block.getparent()
-    boxes = [block, parent] if parent is not None and len(parent) == 1 and parent.tag == "div" else [block]
-    for column in (each for box in boxes for each in (box.getprevious(), box.getnext()) if each is not None):
+    is_alone = block.getprevious() is None and block.getnext() is None
+    box = parent if is_alone and parent is not None and parent.tag == "div" else block
+    for column in (each for each in (box.getprevious(), box.getnext()) if each is not None):
         if column.tag in ("div", "span", "ul", "ol") and _is_column(column) and first(column, "code") is None:
             _blank(column)
     if len(block) and (number := _first_number(block)) is not None:

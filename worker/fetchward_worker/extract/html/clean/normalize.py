@@ -25,7 +25,7 @@ _WIDGETS = words(
 _SET_APART = words("badge block d-block d-flex flex")
 _ACCEPTED = words("accepted-answer message--solution")
 _MAX_BREAKS = 200
-_HEADING_PARTS = 50  # Elements.
+_MAX_PARTS = 50  # Elements in a heading or a phrase.
 _TABLE_ROLES = {"table": "table", "grid": "table", "rowgroup": "tbody", "row": "tr", "cell": "td", "gridcell": "td"}
 _TABLE_ROLES |= {"columnheader": "th", "rowheader": "th"}
 _REWRITTEN_ROLES = words("grid heading table")
@@ -104,10 +104,15 @@ def _mark_accepted(answer: Element) -> None:
 def _strike(element: Element) -> None:
     if element.tag == "span":
         element.tag = "s"
-    elif element.tag not in ("s", "del", "ol", "ul", "table", "tbody", "tr") and first(element, *BLOCKS) is None:
+    elif element.tag not in ("s", "del", "ol", "ul", "table", "tbody", "tr") and _is_one_phrase(element):
         children = list(element)
         if (struck := _start_with(element, "s")) is not None:
             struck.extend(children)
+
+
+def _is_one_phrase(element: Element) -> bool:
+    parts = list(islice(element.iterdescendants(), _MAX_PARTS))
+    return len(parts) < _MAX_PARTS and BLOCKS.isdisjoint(part.tag for part in parts)
 
 
 def _start_with(element: Element, tag: str) -> Element | None:
@@ -133,7 +138,7 @@ def _break_lines(element: Element) -> None:
 def _flatten_heading(heading: Element) -> None:
     """A <div> in a heading is part of its line, unless the heading lacks its end tag and holds what follows."""
     if len(heading) and first(heading, "div") is not None:
-        parts = list(islice(heading.iterdescendants(), _HEADING_PARTS))
-        if len(parts) < _HEADING_PARTS and all(part.tag == "div" or part.tag not in BLOCKS for part in parts):
+        parts = list(islice(heading.iterdescendants(), _MAX_PARTS))
+        if len(parts) < _MAX_PARTS and all(part.tag == "div" or part.tag not in BLOCKS for part in parts):
             for part in parts:
                 part.tag = APART if part.tag == "div" else part.tag

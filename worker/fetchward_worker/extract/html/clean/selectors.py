@@ -4,6 +4,7 @@ cssselect reads the selector and tests each of its parts. Its XPath for a whole 
 so the parts are joined here, starting from the few elements that have the right class or id.
 """
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
@@ -15,6 +16,8 @@ from fetchward_worker.extract.html.tree import Element
 
 _TRANSLATOR = HTMLTranslator()
 _MAX_LENGTH = 300
+# A namespace, or a :has() that would search within searches.
+_UNSUPPORTED = re.compile(r"\|(?!=)|:has\([^)]*?(?:[\w\]*]\s*[>+]|[\w\]*]\s+[^\s)]|[(~])")
 _MAX_STEPS = 400_000  # Elements looked at for one page. Past this, nothing matches.
 _XPATH_STEPS, _SEARCH_STEPS = 20, 5000  # What a test by XPath counts as, and a search of the page.
 
@@ -41,9 +44,9 @@ class Selector:
 
 
 def parse_selector(text: str) -> Selector | None:
-    """None if it is not valid, names a namespace, or styles something other than an element."""
+    """None if it is not valid or not supported, or if it styles something other than an element."""
     try:
-        [parsed] = parse(text) if len(text) <= _MAX_LENGTH and "|" not in text.replace("|=", "") else []
+        [parsed] = parse(text) if len(text) <= _MAX_LENGTH and not _UNSUPPORTED.search(text) else []
     except (SelectorError, ValueError, RecursionError):
         return None
     compounds, tree = [], parsed.parsed_tree
@@ -129,7 +132,12 @@ class Matcher:
     def _fitting(self, compound: Compound, candidates: Iterable[Element]) -> list[Element]:
         fitting = [each for each in self._counted(candidates) if compound.tag in ("*", each.tag)]
         if fitting and compound.filters:
-            return list(filter(_xpath("self", compound.whole), self._counted(fitting, _XPATH_STEPS)))
+            # To tell a child's place, XPath counts its siblings.
+            siblings = max(
+                len(parent) for parent in {self._root, *map(Element.getparent, fitting)} if parent is not None
+            )
+            cost = _XPATH_STEPS + siblings // 20
+            return list(filter(_xpath("self", compound.whole), self._counted(fitting, cost)))
         return fitting if len(compound.names) < 2 else [each for each in fitting if compound.names <= names_of(each)]
 
     def _related(self, elements: Iterable[Element], combinator: str, before: set[Element]) -> Iterator[Element]:

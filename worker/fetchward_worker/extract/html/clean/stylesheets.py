@@ -100,11 +100,22 @@ class Stylesheet:
     def hidden(self, root: Element, named: Mapping[str, list[Element]], known: Container[Element]) -> set[Element]:
         """What is hidden outright: on every screen, and in every state. `named` has the elements of each name."""
         hidden: set[Element] = set()
+        verdicts: dict[tuple[object, ...], bool] = {}
         for element, rule, selector in self._matches(self._hiding, root, named):
             if element in hidden or element in known or not _has_content(element):
                 continue
-            own = f"{rule.body};{element.get('style', '')[:_MAX_BODY]}"
-            if _hides(self._verdict(own), element) and not self._may_be_shown(element, rule, selector):
+            # Pages repeat their elements, and the verdict is the same for all that look alike.
+            look = (
+                rule.place,
+                id(selector),
+                element.tag,
+                len(element) > 0,
+                *map(element.get, ("class", "id", "style")),
+            )
+            if look not in verdicts:
+                own = self._verdict(f"{rule.body};{element.get('style', '')[:_MAX_BODY]}")
+                verdicts[look] = _hides(own, element) and not self._may_be_shown(element, rule, selector)
+            if verdicts[look]:
                 hidden.add(element)
         return hidden
 

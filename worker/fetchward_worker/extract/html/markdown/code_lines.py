@@ -212,7 +212,8 @@ def _is_control(element: Element) -> bool:
 
 def _holds_word_and_card(parent: Element, card: Element) -> bool:
     is_named = re.search(r"hover|popover|popup|tooltip", parent.get("class", ""))
-    return bool(is_named and parent.tag not in ("pre", "code") and (parent.text or card.tail or len(parent) == 2))
+    has_word = parent.text or card.tail or card.getprevious() is not None or card.getnext() is not None
+    return bool(is_named and parent.tag not in ("pre", "code") and has_word)
 
 
 def _follows_placeholder(line_break: Element) -> bool:

@@ -1,6 +1,7 @@
 """Where text touches in the source and stands apart on the screen, so that "4" and "12" must not become "412"."""
 
 import re
+from dataclasses import dataclass
 from itertools import islice
 
 from fetchward_worker.extract.html.tree import Element, words
@@ -10,74 +11,89 @@ _FLEX_STYLE = re.compile(r"display: ?(?:inline-)?(?:flex|grid)")
 _NOTE = re.compile(r"note|(?<![a-z])(?:fn|cite|citation|ref)(?![a-z])")
 _NOTE_NUMBER = re.compile(r"[0-9]{1,4}")
 _LAYOUT_BOXES = words("a button dd div dt footer header label li section summary")
-_PART_OF_A_WORD = words("sub sup wbr")
+_PART_OF_A_WORD = words("br sub sup wbr")
 _JOINS_THE_NEXT = "$€£¥₹([#@/-"
 _JOINS_THE_LAST = ".,:;!?%)]/'’"
 
 
-def before_element(pieces: list[str], element: Element) -> None:
-    """Called where an inline element starts, with no white space before it."""
-    if (last := _last_character(pieces)).isspace() or (parent := element.getparent()) is None:
-        return
-    if element.tag != "a" and _NOTE_NUMBER.fullmatch(element.text or "") and _is_note_mark(element, last):
-        element.text = f"[{element.text}]" + (" " if any(each.text for each in element) else "")
-        return
-    if element.tag in _PART_OF_A_WORD or not (text := _opening(element)):
-        return
-    before = element.getprevious()
-    if before is not None and not before.tail:
-        left = _opening(before)
-        if len(left) == len(text) == 1 and before.get("class") == element.get("class") and not _has_gap(parent):
-            return  # A word or a number, spelled out for an animation.
-        if before.tag == element.tag == "kbd" or (_holds_only_elements(parent, element) and _looks_apart(last, text)):
-            pieces.append(" ")
+@dataclass(frozen=True, slots=True)
+class _Layout:
+    is_flex: bool = False
+    has_gap: bool = False
+    may_be_flex: bool = False  # By a stylesheet that is not fetched, as most are.
+
+
+class Spacing:
+    def __init__(self, pieces: list[str]) -> None:
+        self._pieces = pieces  # The paragraph's.
+        self._layouts: dict[Element | None, _Layout] = {None: _Layout()}
+
+    def before(self, element: Element) -> None:
+        """Called where an inline element starts, with no space before it."""
+        if element.tag in _PART_OF_A_WORD or (last := self._last_character()).isspace():
             return
-    if _is_flex(parent) and _may_part(last, text[0]):
-        pieces.append(" ")
+        if _is_note_mark(element, last):
+            element.text = f"[{element.text}]" + (" " if any(each.text for each in element) else "")
+        elif (text := _opening(element)) and not text[0].isspace() and self._stands_apart(element, last, text):
+            self._pieces.append(" ")
 
+    def after(self, element: Element, tail: str) -> None:
+        """Called where a word follows an inline element, with no space before it."""
+        is_item = element.tag not in _PART_OF_A_WORD and self._layout(element.getparent()).is_flex
+        if is_item and _may_part(self._last_character(), tail[0]):
+            self._pieces.append(" ")
 
-def after_element(pieces: list[str], element: Element, tail: str) -> None:
-    """Called where text follows an inline element, with no white space before it."""
-    parent = element.getparent()
-    is_item = parent is not None and element.tag not in _PART_OF_A_WORD and _is_flex(parent)
-    if is_item and _may_part(_last_character(pieces), tail[0]):
-        pieces.append(" ")
+    def _stands_apart(self, element: Element, last: str, text: str) -> bool:
+        layout = self._layout(element.getparent())
+        if (before := element.getprevious()) is not None and not before.tail:
+            if before.tag == element.tag == "kbd":
+                return True
+            is_spelled_out = len(text) == len(_opening(before)) == 1 and before.get("class") == element.get("class")
+            if is_spelled_out and not layout.has_gap:  # For an animation.
+                return False
+            if layout.may_be_flex and not (element.tail or "").strip() and _is_in_no_word(last, text[0]):
+                return True
+        return layout.is_flex and _may_part(last, text[0])
 
+    def _layout(self, box: Element | None) -> _Layout:
+        if box is not None and box not in self._layouts:
+            classes, style = box.get(b"class", ""), box.get(b"style", "")
+            self._layouts[box] = _Layout(
+                is_flex=bool(_FLEX_CLASS.search(classes) or _FLEX_STYLE.search(style)),
+                has_gap="gap" in classes or "gap" in style,
+                may_be_flex=box.tag in _LAYOUT_BOXES and not (box.text or "").strip(),
+            )
+        return self._layouts[box]
 
-def _last_character(pieces: list[str]) -> str:
-    """Past the marks of any emphasis or link that has just ended."""
-    return next((piece[-1] for piece in islice(reversed(pieces), 4) if piece and piece != "\0"), "\0")
+    def _last_character(self) -> str:
+        """Past the marks of any emphasis or link that has just ended."""
+        for piece in self._pieces[:-5:-1]:
+            if piece and piece != "\0":
+                return piece[-1]
+        return "\0"
 
 
 def _opening(element: Element) -> str:
-    return element.text or (next(element.itertext(), "") if len(element) else "")
+    """Its first text."""
+    if (text := element.text) or not len(element):
+        return text or ""
+    return next((text for each in islice(element.iterdescendants(), 5) if (text := each.text or each.tail)), "")
 
 
 def _is_note_mark(element: Element, last: str) -> bool:
-    return last not in "[(" and bool(_NOTE.search(element.get("class", "").lower()))
-
-
-def _is_flex(box: Element) -> bool:
-    return bool(_FLEX_CLASS.search(box.get(b"class", "")[:500]) or _FLEX_STYLE.search(box.get(b"style", "")[:2000]))
-
-
-def _has_gap(box: Element) -> bool:
-    return "gap" in box.get("class", "")[:500] or "gap" in box.get("style", "")[:2000]
+    """A link to a note has a rule of its own."""
+    if element.tag == "a" or last in "[(" or not _NOTE_NUMBER.fullmatch(element.text or ""):
+        return False
+    return bool(_NOTE.search(element.get("class", "").lower()))
 
 
 def _may_part(last: str, following: str) -> bool:
     """A price is often several flex items."""
-    return (
-        last not in _JOINS_THE_NEXT and following not in _JOINS_THE_LAST and not (last in ".," and following.isdigit())
-    )
+    is_decimal_point = last in ".," and following.isdigit()
+    return last not in _JOINS_THE_NEXT and following not in _JOINS_THE_LAST and not is_decimal_point
 
 
-def _holds_only_elements(parent: Element, element: Element) -> bool:
-    return parent.tag in _LAYOUT_BOXES and not (parent.text or "").strip() and not (element.tail or "").strip()
-
-
-def _looks_apart(last: str, text: str) -> bool:
-    """Most layout comes from stylesheets that are not fetched. These seams are in no word or number."""
+def _is_in_no_word(last: str, following: str) -> bool:
     if last.isdigit():
-        return text[0].isalnum()
-    return last.islower() and (text[0].isdigit() or text[0].isupper())
+        return following.isalnum()
+    return last.islower() and (following.isdigit() or following.isupper())

@@ -9,8 +9,9 @@ from functools import partial
 from fetchward_worker.conversion import Extraction, Source
 from fetchward_worker.extract.html.clean.normalize import ACCEPTED, APART
 from fetchward_worker.extract.html.links import Links
-from fetchward_worker.extract.html.markdown import block_rules, inline_rules, lists, spacing
+from fetchward_worker.extract.html.markdown import block_rules, inline_rules, lists
 from fetchward_worker.extract.html.markdown.code import PREFORMATTED
+from fetchward_worker.extract.html.markdown.spacing import Spacing
 from fetchward_worker.extract.html.markdown.writer import Ending, Writer, written
 from fetchward_worker.extract.html.tree import BLOCKS, HEADINGS, Element
 
@@ -53,6 +54,7 @@ def write(root: Element, links: Links, source: Source, page_size: int) -> Extrac
     """The text of a cleaned tree, with its anchors and outline. `page_size` is the length of its markup."""
     writer = Writer(links, source, page_size)
     pieces, flush, block = writer.paragraph.pieces, writer.flush, block_rules.block
+    spacing = Spacing(pieces)
     around: list[tuple[Element, Ending]] = []
     element, entering = root, True
     ending: Ending = None
@@ -63,8 +65,8 @@ def write(root: Element, links: Links, source: Source, page_size: int) -> Extrac
                 inline_rules.anchor(writer, element, name)
             if tag == "a" and (name := element.get(b"name")):
                 inline_rules.anchor(writer, element, name)
-            if pieces and tag not in BLOCKS and not pieces[-1].endswith(" "):
-                spacing.before_element(pieces, element)
+            if pieces and tag not in BLOCKS and not pieces[-1][-1:].isspace():
+                spacing.before(element)
             if rule is None:
                 ending = None
             elif rule is block and not pieces:  # Most blocks are wrappers, with no paragraph to end.
@@ -82,7 +84,7 @@ def write(root: Element, links: Links, source: Source, page_size: int) -> Extrac
             if ending and (pieces or ending is not flush):
                 ending()
             if (text := element.tail) and pieces and text[0].isalnum():
-                spacing.after_element(pieces, element, text)
+                spacing.after(element, text)
             if (following := element.getnext()) is None:
                 element, ending = around.pop()
             else:
