@@ -147,7 +147,7 @@ class _Link:
 
     async def shut(self, call: Call) -> None:
         self._calls.pop(call.name, None)
-        if isinstance(call, Batch):
+        if call.needs_closing:
             # In a task of its own, since the caller's may be cancelled again at every await.
             closing = asyncio.create_task(self.run(call.close()))
             self._closing.add(closing)
@@ -156,7 +156,7 @@ class _Link:
 
     async def close(self) -> None:
         # A loop over `fetch_many` that was left by `break` is only finalised some time later.
-        await asyncio.gather(*(self.shut(call) for call, _ in self._calls.values()))
+        await asyncio.gather(*(self.shut(call) for call, _ in self._calls.values() if isinstance(call, Batch)))
         while self._closing:
             await asyncio.wait(self._closing)
         with suppress(FetchError):

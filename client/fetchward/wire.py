@@ -16,7 +16,6 @@ from fetchward_policy import ErrorCode, FetchError
 
 VERSION = 1
 TASK = "fetchward.fetch"
-JOB = keys.JOB
 JOB_ID = re.compile(r"[\w.-]{1,128}", re.ASCII)
 
 MAX_QUEUE, RESULT_TTL, TIMEOUT = 100_000, 600, 30  # These hold until a worker has stored its own.

@@ -274,3 +274,44 @@ def test_an_async_client_outlives_a_loop_and_a_cancelled_task_cancels_its_job(po
 
     asyncio.run(abandon())
     assert code_logged(pool, site) == "cancelled"
+
+
+def test_a_lone_fetch_leaves_nothing_behind(pool, site):
+    before = set(pool.redis.keys(keys.JOB + "*"))
+    with Client(pool.url) as client:
+        client.fetch(site.serve())
+        assert set(pool.redis.keys(keys.JOB + "*")) <= before
+
+
+@pytest.mark.parametrize("timeout", [1, None])
+def test_a_tools_timeout_covers_the_queue_and_defaults_to_the_pools(new_pool, site, timeout):
+    pool = new_pool(workers=0)
+    pool.redis.hset(keys.LIMITS, "timeout", 60 if timeout else 1)
+    with failure("timeout") as caught:  # Without it, this would be `unavailable` some seconds later.
+        pool.client.fetch(site.url(), timeout=timeout, include_queue=True)
+    assert ("larger timeout" in str(caught.value), pool.client.status().queued) == (True, 0)
+
+
+def test_a_tool_works_on_a_machine_whose_clock_is_wrong(pool, site):
+    program = f"""import time
+right, time.time = time.time, lambda: right() - 3600
+from fetchward import Client
+print(Client({pool.url!r}).fetch({site.serve()!r}, include_queue=True).status)"""
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "200\n"
+
+
+def test_a_wait_that_is_given_up_leaves_no_trace_in_its_job(new_pool, site):
+    pool = new_pool(workers=0)
+    job = pool.client.submit(site.url())
+
+    async def poll():
+        async with AsyncClient(pool.url) as client:
+            wait = asyncio.create_task(client.job(job.id).result())
+            await asyncio.to_thread(eventually, lambda: pool.redis.hlen(keys.JOB + job.id) == 3)
+            wait.cancel()
+            await asyncio.wait([wait])
+
+    asyncio.run(poll())
+    with pytest.raises(TimeoutError):
+        job.result(timeout=0.1)
+    assert sorted(pool.redis.hkeys(keys.JOB + job.id)) == [b"deadline", b"v"]

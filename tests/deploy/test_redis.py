@@ -1,81 +1,23 @@
 """`fetchward redis`: each user can do its whole job, and nothing else. Also over TLS."""
 
 import asyncio
-import os
-import subprocess
 import time
-from contextlib import suppress
+from contextlib import ExitStack, closing
 
 import pytest
 import redis
-import trustme
 
-from fetchward import AsyncClient, Client, keys
-from lab import eventually, free_port, need_program
-from rig import FETCHWARD, Pool, command, failure
-from visitor import flower_page
+from fetchward import AsyncClient, keys
+from lab import eventually
+from rig import FETCHWARD, PASSWORDS, GuardedPool, command, failure
 
-USERS = ["client", "worker", "flower"]
-PASSWORDS = {f"REDIS_{user.upper()}_PASSWORD": f"{user}-0123456789abcdef" for user in USERS}
 KEEP = {"Cache-Control": "max-age=60"}
-LOGIN = "fetchward:flower-login-0123456789"
-
-
-class GuardedPool(Pool):
-    """The pool with the shipped users, and one more that may read the log of refusals."""
-
-    def __init__(self, folder, config, tls=None):
-        need_program("redis-server")
-        self.folder, self.config, self.workers, self.port = folder, config, [], free_port()
-        self.log = folder / "workers.log"
-        self.log.touch()
-        self.scheme, self.query, options = "redis", "", f"--port {self.port}"
-        if tls:
-            tls.cert_pem.write_to_path(folder / "ca.pem")
-            tls.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(folder / "redis.pem")
-            self.scheme, self.query = "rediss", f"?ssl_ca_certs={folder}/ca.pem"
-            options = f"--port 0 --tls-port {self.port} --tls-auth-clients no"
-            options += " --tls-cert-file redis.pem --tls-key-file redis.pem"
-        options += " --user admin on >admin-0123456789abcdef ~* &* +@all"
-        words = [FETCHWARD, "redis", *options.split()]
-        self.server = subprocess.Popen(words, cwd=folder, env=os.environ | PASSWORDS, stdout=subprocess.DEVNULL)
-        self.url, self.redis, self.client = self.url_of("worker"), self.login("admin"), Client(self.url_of("client"))
-
-        def answers():
-            with suppress(redis.ConnectionError):
-                return self.redis.ping()
-
-        eventually(answers)
-
-    def url_of(self, user):
-        return f"{self.scheme}://{user}:{user}-0123456789abcdef@127.0.0.1:{self.port}/0{self.query}"
-
-    def login(self, user):
-        return redis.Redis.from_url(self.url_of(user), protocol=2)
-
-    def start(self, words, url):
-        environment = os.environ | {"FETCHWARD_REDIS_URL": url, "FLOWER_PASSWORD": LOGIN.partition(":")[2]}
-        with self.log.open("a") as log:
-            self.workers.append(subprocess.Popen([FETCHWARD, *map(str, words)], env=environment, stderr=log))
-
-    def start_flower(self, url=None):
-        port = free_port()
-        self.start(["flower", "--port", port], url or self.url_of("flower"))
-        eventually(lambda: flower_page(port, "/healthcheck", LOGIN)[0] == 200, 40)
-        return lambda path, login=LOGIN, **more: flower_page(port, path, login, **more)
-
-    def refusals(self):
-        """Less the greetings that redis-py sends on each connection, and can do without."""
-        entries = [(entry["username"], entry["reason"], entry["object"]) for entry in self.redis.acl_log(128)]
-        return [entry for entry in entries if not entry[2].startswith("client|")]
 
 
 @pytest.fixture
-def guarded(lab, tmp_path):
-    pools = []
-    yield lambda tls=None, **changes: pools.append(GuardedPool(tmp_path, lab.config(**changes), tls)) or pools[-1]
-    for pool in pools:
-        pool.close()
+def guarded(lab):
+    with ExitStack() as stack:
+        yield lambda way="tcp", **changes: stack.enter_context(closing(GuardedPool(lab.config(**changes), way)))
 
 
 class Blocking:
@@ -158,6 +100,15 @@ FORBIDDEN = {
         "EVALSHA 0 0",
     ],
     "worker": [*ADMIN, "PUBLISH /0.celery.pidbox x", "LPUSH celery x", "LPUSH fetchwardx x"],
+    "producer": [
+        *ADMIN,
+        *PRYING[:-2],
+        "INFO",
+        f"HMGET {keys.JOB}1 result",
+        f"EVALSHA 0 1 {keys.JOB}1",
+        "BRPOP celery 1",
+    ],
+    "serve": [*ADMIN, *PRYING, "PUBLISH /0.celery.pidbox x", "LPUSH callbacks.a x"],
     "flower": [*ADMIN, *PRYING, f"LPUSH {keys.QUEUE} x", f"HMGET {keys.JOB}1 result", "PUBLISH /0.celeryev/task x"],
 }
 
@@ -171,7 +122,7 @@ def test_all_else_is_refused(guarded):
         except redis.ResponseError as error:
             return isinstance(error, redis.exceptions.NoPermissionError)
 
-    assert [(user, line) for user in USERS for line in FORBIDDEN[user] if not is_refused(user, line)] == []
+    assert [(user, line) for user in FORBIDDEN for line in FORBIDDEN[user] if not is_refused(user, line)] == []
     with pytest.raises(redis.AuthenticationError):
         redis.Redis("127.0.0.1", pool.port, protocol=2).ping()
     durability = {"appendonly": "yes", "appendfsync": "always", "maxmemory-policy": "noeviction"}
@@ -183,13 +134,14 @@ def test_there_is_no_default_password():
     assert (done.returncode, done.stdout) == (2, "")
     assert "$REDIS_WORKER_PASSWORD" in done.stderr
     assert command("flower", "--redis", "unix:///nowhere", env={"FLOWER_PASSWORD": ""}).returncode == 2
+    assert "user producer" not in command("redis", "--print", env=PASSWORDS | {"REDIS_PRODUCER_PASSWORD": ""}).stdout
     assert "0123456789abcdef" not in command("redis", "--print", env=PASSWORDS, check=True).stdout
 
 
-@pytest.mark.parametrize("tls", [False, True], ids=["redis", "rediss"])
-def test_flower_shows_the_pool_and_no_secret(guarded, site, tls):
-    pool = guarded(tls and trustme.CA())
-    pool.start_worker()
+@pytest.mark.parametrize("way", ["tls", "socket"])
+def test_flower_shows_the_pool_and_no_secret_and_can_only_revoke(guarded, site, way):
+    pool = guarded(way)
+    pool.start_worker(concurrency=1)
     visit = pool.start_flower()
     name = f"fetchward@{pool.client.status().workers[0]}"
     eventually(lambda: name in visit("/workers?json=1")[1])
@@ -203,17 +155,25 @@ def test_flower_shows_the_pool_and_no_secret(guarded, site, tls):
     shown = str(pages)
     assert site.host in shown
     assert [word for word in ["0123456789", "hidden-", "Night trains"] if word in shown] == []
-    assert '"messages": 0' in visit("/api/queues/length")[1]
+
+    running, queued = [pool.client.submit(site.handle("/", lambda _: None), priority=each) for each in (0, 9)]
+    eventually(lambda: '{"name": "fetchward", "messages": 1}' in visit("/api/queues/length")[1])
+    for each in (queued, running):
+        assert visit(f"/api/task/revoke/{each.id}", method="POST")[0] == 200
+        with failure("cancelled"):
+            each.result(timeout=20)
     for path in [*paths, "/healthcheck", "/static/js/flower.js", "/nothing"]:
         assert [visit(path, login)[0] for login in (None, "fetchward:wrong")] == [401, 401], path
-    assert visit(f"/api/worker/shutdown/{name}", method="POST")[0] == 403
+    for path in [f"/api/worker/shutdown/{name}", "/api/task/send-task/fetchward.fetch", "/api/task/revoke"]:
+        assert visit(path, method="POST")[0] == 403
+    assert visit("/tasks/datatable", method="POST")[0] != 403
     assert pool.refusals() == []
     assert pool.events("library") == []
 
 
 @pytest.mark.parametrize("fault", ["unknown authority", "other name"])
 def test_nobody_logs_in_to_a_redis_with_a_bad_certificate(guarded, fault):
-    pool = guarded(trustme.CA())
+    pool = guarded("tls")
 
     def url(user):
         sound = pool.url_of(user)
@@ -223,7 +183,7 @@ def test_nobody_logs_in_to_a_redis_with_a_bad_certificate(guarded, fault):
         return pool.redis.info("commandstats")["cmdstat_auth"]["calls"]
 
     before = logins()
-    pool.start(["worker", "--config", pool.config], url("worker"))
+    pool.start([FETCHWARD, "worker", "--config", pool.config], url("worker"))
     pool.start_flower(url("flower"))("/broker")
     done = command("status", "--redis", url("client"))
     assert done.returncode == 1

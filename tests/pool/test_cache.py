@@ -1,5 +1,8 @@
 import threading
 
+import pytest
+
+from fetchward import keys
 from lab import article, eventually
 from rig import failure
 
@@ -62,3 +65,16 @@ def test_the_oldest_entries_go_when_the_cache_is_full(new_pool, site):
     assert [pool.client.fetch(url, start=1).cached for url in (urls[-1], urls[0])] == [True, False]
     pool.redis.config_set("maxmemory", 100_000)
     eventually(lambda: not pool.redis.keys("fetchward:cache:*"))
+
+
+@pytest.mark.parametrize("text", ["x" * 300, "x" * 70_000, "é𝄞x" * 20_000], ids=["small", "ascii", "wide"])
+def test_the_cache_takes_no_more_than_it_counts(pool, site, text):
+    def measured():
+        entries = pool.redis.keys(keys.CACHE + "*")
+        used = sum(pool.redis.memory_usage(key, 0) or 0 for key in [*entries, keys.CACHE_INDEX, keys.CACHE_SIZES])
+        return used, int(pool.redis.hget(keys.CACHE_SIZES, "total") or 0)
+
+    site.serve("*", text, type="text/plain; charset=utf-8", headers=KEEP)
+    list(pool.client.fetch_many(site.url(f"/{number}") for number in range(20)))
+    used, counted = measured()
+    assert 0.5 * counted < used <= counted

@@ -1,21 +1,22 @@
 """Every accepted job ends in one result, through real kills and restarts."""
 
 import base64
+import fcntl
 import json
 import signal
+import subprocess
 import threading
 import time
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from celery import Celery
 
 from fetchward import FetchError, keys, wire
 from fetchward.options import Request
 from fetchward_worker.pool.job_store import LEASE
 from lab import CANARY, article, eventually, free_port
-from rig import command, failure
+from rig import FETCHWARD, command, failure, producer
 
 
 def held_until(site, release, path="/"):
@@ -84,6 +85,32 @@ def test_a_stall_of_redis_longer_than_the_lease_repeats_nothing(new_pool, lab):
     assert [int(pool.redis.hget(keys.JOB + job.id, "starts")) for job in jobs] == [1] * 4
 
 
+def test_a_worker_that_wakes_without_its_lease_stores_no_timeout(new_pool, site):
+    pool, release = new_pool(), threading.Event()
+    job = pool.client.submit(held_until(site, release), timeout=4)
+    eventually(lambda: site.requests)
+    pool.workers[0].send_signal(signal.SIGSTOP)
+    time.sleep(4)
+    expire_leases(pool)
+    pool.workers[0].send_signal(signal.SIGCONT)
+    eventually(lambda: len(site.requests) == 2)
+    release.set()
+    assert (job.result(timeout=20).status, len(pool.events("dropped"))) == (200, 1)
+
+
+def test_a_worker_whose_log_is_not_read_goes_on(new_pool, site):
+    pool = new_pool(workers=0)
+    words = [FETCHWARD, "worker", "--config", pool.config, "--redis", pool.url]
+    pool.workers.append(worker := subprocess.Popen(words, stderr=subprocess.PIPE))
+    with worker.stderr:
+        fcntl.fcntl(worker.stderr, fcntl.F_SETPIPE_SZ, 4096)
+        site.serve("*", "hi", type="text/plain")
+        jobs = [pool.client.submit(site.url(f"/{number}")) for number in range(200)]
+        assert {job.result(timeout=30).content for job in jobs} == {"hi"}
+        worker.terminate()
+        assert worker.wait(20) == 0
+
+
 def test_a_draining_worker_keeps_no_new_job(new_pool, lab, site):
     pool, release = new_pool(), threading.Event()
     pool.client.submit(held_until(site, release))
@@ -135,22 +162,12 @@ def test_a_job_that_kills_workers_ends_alone(new_pool, lab):
 
 
 @pytest.fixture
-def producer(pool):
-    url = f"redis+socket://:swordfish@{pool.folder}/r.sock"
-    with Celery(broker=url, backend=url, set_as_current=False) as app:
+def app(pool):
+    with producer(pool.url) as app:
         yield app
 
 
-def test_a_stock_celery_producer_gets_text_or_an_error(producer, site):
-    def send(task="fetchward.fetch", priority=None, **kwargs):
-        return producer.send_task(task, kwargs=kwargs, queue="fetchward", priority=priority).get(timeout=20)
-
-    assert send(url=site.serve(), format="text", priority=5)["text"].startswith(f"url: {site.url()}\n")
-    assert send(url=site.url(), allow_http=True)["error"] == "invalid_request"
-    assert send("celery.starmap", url=site.url())["error"] == "invalid_request"
-
-
-def test_no_message_stops_a_worker_or_runs_anything_else(pool, lab, site, producer):
+def test_no_message_stops_a_worker_or_runs_anything_else(pool, lab, site, app):
     other = lab.site()
     smuggled = {"task": "celery.starmap", "kwargs": {"task": {"task": wire.TASK}, "it": [[other.serve()]]}}
     smuggled |= {"options": {"queue": keys.QUEUE}, "immutable": True}
@@ -159,16 +176,21 @@ def test_no_message_stops_a_worker_or_runs_anything_else(pool, lab, site, produc
     message = json.dumps({"headers": headers, "body": base64.b64encode(body.encode()).decode()})
     pool.redis.set(keys.JOB + "clash", "not a hash", ex=60)
     pool.redis.lpush(keys.QUEUE, b"\xff", "{}", message.replace("smuggler", "clash"), message, message)
-    producer.control.shutdown()
-    producer.control.add_consumer("fetchward")
-    [stats] = producer.control.inspect(limit=1, timeout=20).stats().values()
+    app.control.shutdown()
+    app.control.add_consumer("fetchward")
+    [stats] = app.control.inspect(limit=1, timeout=20).stats().values()
     assert "swordfish" not in str(stats)
     for junk in ("[]", "5", '{"properties": {}}'):
         pool.redis.publish("/0.celery.pidbox", junk)
+    for key in (keys.DUE, keys.QUEUE):  # A reply goes to a list that the asker names.
+        ping = {"method": "ping", "reply_to": {"exchange": "", "routing_key": key}}
+        with app.producer_or_acquire() as sender:
+            sender.publish(ping, exchange=app.control.mailbox.exchange, declare=[app.control.mailbox.exchange])
     eventually(lambda: pool.redis.exists("celery-task-meta-smuggler"))
-    eventually(lambda: producer.control.ping(limit=1), 30)
+    eventually(lambda: app.control.ping(limit=1), 30)
     assert pool.client.fetch(lab.site().serve()).status == 200
-    assert (len(site.requests), other.requests) == (1, [])
+    assert (len(site.requests), other.requests, pool.redis.exists(keys.DUE)) == (1, [], 0)
+    assert pool.log.read_text().count("not for replies") == 2
 
 
 def test_a_full_redis_refuses_new_jobs_and_ends_accepted_ones(new_pool, site):

@@ -1,5 +1,7 @@
 import threading
+import time
 
+from fetchward import keys
 from lab import article, eventually
 from rig import failure
 
@@ -68,3 +70,37 @@ def test_large_bodies_take_turns(new_fetcher, lab, monkeypatch):
     done.set()
     thread.join()
     assert fetcher.fetch(other.url("/large")).total_chars == 2**20
+
+
+def test_a_job_that_waits_after_a_redirect_holds_no_thread_and_resumes_there(new_pool, lab, site):
+    pool, release, apex = new_pool(workers=0, host_concurrency=1), threading.Event(), lab.site()
+    pool.start_worker(concurrency=2)
+    site.handle("*", lambda exchange: release.wait(30) and exchange.reply(article()))
+    pool.client.submit(site.url("/hog"))
+    urls = [apex.redirect(f"/{number}", site.url(f"/{number}")) for number in range(5)]
+    jobs = [pool.client.submit(url, timeout=2) for url in urls]
+    eventually(lambda: len(apex.requests) == 5)
+    assert pool.client.submit(lab.site().serve(delay=2.1)).result(timeout=20).status == 200
+    assert pool.client.status().queued == 5
+    release.set()
+    assert [job.result(timeout=20).redirects for job in jobs] == [(url,) for url in urls]
+    assert (len(apex.requests), pool.redis.keys(keys.PROGRESS + "*")) == (5, [])
+
+
+def test_a_retry_waits_in_redis_and_keeps_its_count_and_its_spent_time(new_pool, lab, site):
+    pool, slow = new_pool(workers=0, retries=1), lab.site()
+    pool.start_worker(concurrency=1)
+    refused = pool.client.submit(site.serve(status=503, headers={"Retry-After": "2"}))
+    eventually(lambda: pool.redis.zcard(keys.SCHEDULED))
+    assert pool.client.fetch(lab.site().serve()).status == 200
+    with failure("http_status"):
+        refused.result(timeout=20)
+    assert (len(site.requests), site.requests[1].time - site.requests[0].time > 1.9) == (2, True)
+
+    def busy_then_slow(exchange):
+        is_first = len(slow.requests) == 1
+        time.sleep(1.5 if is_first else 4)
+        exchange.reply("", status=503 if is_first else 200, headers={"Retry-After": "2"})
+
+    with failure("timeout"):
+        pool.client.fetch(slow.handle("/", busy_then_slow), timeout=5)

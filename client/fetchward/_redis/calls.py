@@ -48,6 +48,16 @@ class Call:
         self._interval = 2.0
         self._next_look = time.monotonic() + self._interval
 
+    @property
+    def needs_closing(self) -> bool:
+        return bool(self._pending)
+
+    def close(self) -> Steps[None]:
+        """Takes back its wish to be woken, which would otherwise pile up in the record of a job that is polled."""
+        refs, self._pending = self._pending.values(), {}
+        with suppress(RedisError):
+            yield Send([("HDEL", ref.key, self._waiter) for ref in refs])
+
     def _collect(self, seconds: float) -> Steps[list[tuple[JobRef, Outcome | None]]]:
         """Waits up to `seconds`. Gives the jobs that have ended, with None for one that Redis does not know."""
         deadlines = {ref.id: ref.deadline - time.time() for ref in self._pending.values() if ref.deadline}
@@ -99,7 +109,7 @@ class Result(Call):
                         self._session.versions.remember(ref.request, ended[0][1])
                     return ended[0][1] or Reason.UNKNOWN_JOB.error()
                 if time.monotonic() >= end:
-                    yield Send([("HDEL", ref.key, self._waiter)])
+                    yield from self.close()
             except RedisError as error:
                 yield from self._ride_out(error)
             if time.monotonic() >= end:
@@ -134,6 +144,10 @@ class Batch(Call):
     @property
     def room(self) -> int:
         return WINDOW - len(self._pending) - len(self._unsent) - len(self._ended)
+
+    @property
+    def needs_closing(self) -> bool:
+        return bool(self._pending or self._unsent or not self._is_fed or self._session.spent or self._session.orphans)
 
     def is_open(self) -> bool:
         """Whether outcomes are still to come. After the last, raises what the source of URLs raised."""

@@ -14,7 +14,6 @@ from redis import exceptions
 
 from fetchward import keys, wire
 from fetchward._redis.errors import cause, is_passing
-from fetchward._redis.errors import translate as translate
 from fetchward._redis.job_ref import JobRef
 from fetchward._redis.steps import Command, Send, Sleep, Steps, T
 from fetchward.options import Request

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeGuard
 
 import msgspec
 from msgspec import Meta
@@ -17,7 +17,7 @@ from fetchward import keys, wire
 from fetchward_policy import FetchError, Reason
 
 DEFAULT_QUEUE = "celery"  # Where Celery sends a task that names no queue.
-_MAX_SIGNATURES, _MAX_DEPTH = 1000, 20
+_MAX_SIGNATURES, _MAX_NESTING = 1000, 60
 # Our other keys all have a colon. Celery's and kombu's own do not.
 _QUEUE = re.compile(rf"(?!{keys.CELERY_RESULT}|{keys.CELERY_GROUP}|_kombu\.)[A-Za-z0-9_.-]{{1,200}}")
 
@@ -35,6 +35,7 @@ class _Options(msgspec.Struct, forbid_unknown_fields=True):
     soft_time_limit: Seconds | None = None
     ignore_result: bool | None = None
     shadow: str | None = None
+    headers: dict[str, Any] | None = None
     serializer: Literal["json"] | None = None
     # Celery writes these as it puts a workflow together.
     task_id: Id | None = None
@@ -43,6 +44,7 @@ class _Options(msgspec.Struct, forbid_unknown_fields=True):
     group_id: Id | None = None
     group_index: int | None = None
     reply_to: Id | None = None
+    add_to_parent: bool | None = None
     link: Any = None
     link_error: Any = None
     chain: Any = None
@@ -67,52 +69,54 @@ class Callbacks:
     @classmethod
     def checked(cls, embed: object) -> "Callbacks":
         """Raises `FetchError` for anything beyond the allow-list."""
+        if any(depth > _MAX_NESTING for depth, _ in _containers(embed)):  # Celery walks them by recursion.
+            raise refusal(f"The JSON of a job's callbacks may be nested {_MAX_NESTING} deep")
         rebuilt = cls()
         try:
             given = msgspec.convert(embed or {}, dict[str, Any])
             for name in ("callbacks", "errbacks", "chain"):
                 if given.get(name):
-                    rebuilt.embed[name] = rebuilt._several(given[name], None, 0)
+                    rebuilt.embed[name] = rebuilt._several(given[name], None)
             if given.get("chord"):
-                rebuilt.embed["chord"] = rebuilt._one(given["chord"], None, 0)
-        except msgspec.ValidationError as error:
-            raise _refusal(f"A callback is not one that this pool sends ({str(error)!a:.200})") from None
+                rebuilt.embed["chord"] = rebuilt._one(given["chord"], None)
+        except ValueError as error:
+            raise refusal(f"A callback is not one that this pool sends ({str(error)!a:.200})") from None
         return rebuilt
 
-    def _several(self, signatures: object, queue: str | None, depth: int) -> list[dict[str, Any]]:
-        return [self._one(each, queue, depth) for each in msgspec.convert(signatures, list[Any])]
+    def _several(self, signatures: object, queue: str | None) -> list[dict[str, Any]]:
+        return [self._one(each, queue) for each in msgspec.convert(signatures, list[Any])]
 
-    def _one(self, given: object, queue: str | None, depth: int) -> dict[str, Any]:
+    def _one(self, given: object, queue: str | None) -> dict[str, Any]:
         """`queue` is that of the group, chain or chord around it."""
         self._count += 1
-        if self._count > _MAX_SIGNATURES or depth > _MAX_DEPTH:
-            raise _refusal(f"A job may have {_MAX_SIGNATURES} callbacks, {_MAX_DEPTH} deep")
+        if self._count > _MAX_SIGNATURES:
+            raise refusal(f"A job may have {_MAX_SIGNATURES} callbacks at most")
         signature = msgspec.convert(given, _Signature)
         options = {
             name: value for name, value in msgspec.structs.asdict(signature.options).items() if value is not None
         }
         for name in options.keys() & {"link", "link_error", "chain"}:
             listed = [options[name]] if isinstance(options[name], dict) else options[name]
-            options[name] = self._several(listed, None, depth + 1)
+            options[name] = self._several(listed, None)
         if "chord" in options:
-            options["chord"] = self._one(options["chord"], None, depth + 1)
+            options["chord"] = self._one(options["chord"], None)
         if "queue" in options and not is_queue_name(queue := options["queue"]):
-            raise _refusal("The name of a callback's queue may have only letters, digits, `_`, `.` and `-`")
-        kwargs = self._members(signature, queue, depth + 1)
+            raise refusal("The name of a callback's queue may have only letters, digits, `_`, `.` and `-`")
+        kwargs = self._members(signature, queue)
         return msgspec.structs.asdict(signature) | {"kwargs": kwargs, "options": options}
 
-    def _members(self, signature: _Signature, queue: str | None, depth: int) -> dict[str, Any]:
+    def _members(self, signature: _Signature, queue: str | None) -> dict[str, Any]:
         """A signature's `kwargs`, in which a group, chain or chord keeps its tasks."""
         given = signature.kwargs
         if signature.subtask_type is None:
             self.queues.add(queue or (keys.QUEUE if signature.task == wire.TASK else DEFAULT_QUEUE))
             return given
         if signature.subtask_type != "chord":
-            return {"tasks": self._several(given.get("tasks"), queue, depth)}
+            return {"tasks": self._several(given.get("tasks"), queue)}
         header = given.get("header")
         return {
-            "header": (self._one if isinstance(header, dict) else self._several)(header, queue, depth),
-            "body": self._one(given.get("body"), queue, depth),
+            "header": (self._one if isinstance(header, dict) else self._several)(header, queue),
+            "body": self._one(given.get("body"), queue),
             "kwargs": msgspec.convert(given.get("kwargs", {}), dict[str, Any]),
         }
 
@@ -123,19 +127,23 @@ def is_queue_name(name: str) -> bool:
 
 def awaited_ids(embed: object) -> list[str]:
     """The ids of the tasks that a producer may be waiting for, as far as they can be made out."""
-
-    def ids(pending: list[object]) -> Iterator[str]:
-        while pending:
-            match pending.pop():
-                case list(items):
-                    pending += items
-                case dict(fields):
-                    pending += fields.values()
-                    if isinstance(found := fields.get("task_id"), str) and wire.JOB_ID.fullmatch(found):
-                        yield found
-
-    return list(dict.fromkeys(ids([embed])))[:_MAX_SIGNATURES]
+    found = (each.get("task_id") for _, each in _containers(embed) if isinstance(each, dict))
+    return list(dict.fromkeys(filter(is_id, found)))[:_MAX_SIGNATURES]
 
 
-def _refusal(problem: str) -> FetchError:
+def is_id(value: object) -> TypeGuard[str]:
+    return isinstance(value, str) and bool(wire.JOB_ID.fullmatch(value))
+
+
+def _containers(value: object) -> Iterator[tuple[int, object]]:
+    """Each list and object in some JSON, with its depth."""
+    pending = [(0, value)]
+    while pending:
+        depth, value = pending.pop()
+        if isinstance(value, list | dict):
+            yield depth, value
+            pending += [(depth + 1, each) for each in (value.values() if isinstance(value, dict) else value)]
+
+
+def refusal(problem: str) -> FetchError:
     return Reason.BAD_OPTION.error(problem=problem)

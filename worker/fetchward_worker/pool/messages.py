@@ -1,6 +1,7 @@
 """A queue message, read as a job. Anyone who can push to the queue wrote it, so only a few fields are taken."""
 
 import base64
+import json
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Annotated, Any
@@ -11,18 +12,36 @@ from kombu.utils.json import loads
 from fetchward import wire
 from fetchward.options import Request
 from fetchward_policy import FetchError, Policy, Reason
+from fetchward_worker import logs
 from fetchward_worker.pipeline.cache import CacheRules
 from fetchward_worker.pipeline.pipeline import policy_for
-from fetchward_worker.pool.callbacks import Callbacks, Id, awaited_ids
+from fetchward_worker.pool.callbacks import Callbacks, Id, awaited_ids, is_id, refusal
 from fetchward_worker.pool.jobs import Job
 
 _MAX_MESSAGE = 2**20
 
 
+class _Headers(msgspec.Struct):
+    id: Id
+    task: object = None
+    fetchward: object = None  # The wire version. A Celery producer sends none.
+    eta: object = None
+    expires: object = None
+    ignore_result: object = None
+    group: object = None
+    group_index: object = None
+    root_id: object = None
+    parent_id: object = None
+
+
+class _Properties(msgspec.Struct):
+    priority: object = None
+
+
 class _Envelope(msgspec.Struct):
-    headers: dict[str, Any]
+    headers: _Headers
     body: object = None
-    properties: object = None
+    properties: _Properties | None = None
 
 
 class _CeleryHeaders(msgspec.Struct):
@@ -35,20 +54,17 @@ class _CeleryHeaders(msgspec.Struct):
     group_index: Annotated[int, msgspec.Meta(ge=0, le=2**53)] | None = None
 
 
-_ENVELOPES = msgspec.json.Decoder(_Envelope)
 _UNREAD = Reason.INTERNAL.error()
 
 
 def read_job(message: bytes, policy: Policy, cache_rules: CacheRules | None = None) -> Job | None:
     """None if the message has no id to answer to. Any other fault becomes the job's error."""
     try:
-        envelope = _ENVELOPES.decode(message)
+        envelope = msgspec.convert(json.loads(message), _Envelope)  # msgspec's decoder takes no lone surrogate.
     except (ValueError, RecursionError):
         return None
     headers = envelope.headers
-    if not _is_id(headers.get("id")):
-        return None
-    job = Job(headers["id"], message, headers.get("fetchward") is not None, _UNREAD, _priority(envelope.properties))
+    job = Job(headers.id, message, headers.fetchward is not None, _UNREAD, _priority(envelope.properties))
     job.celery_headers = {"ignore_result": job.is_native}  # Our own client reads its result from the job's record.
     try:
         positional, arguments, embed = _body(envelope, len(message))
@@ -62,53 +78,45 @@ def read_job(message: bytes, policy: Policy, cache_rules: CacheRules | None = No
         job.call, job.cache_keys = (request, url), cache_rules.keys(request, url) if cache_rules else None
     except FetchError as error:
         job.call = error.with_traceback(None)
+    except Exception as error:  # Raised, it would bring the message back for ever.
+        job.call = Reason.INTERNAL.error(logs.trace(error))
     return job
 
 
-def _refusal(problem: str) -> FetchError:
-    return Reason.BAD_OPTION.error(problem=problem)
-
-
-def _is_id(value: object) -> bool:
-    return isinstance(value, str) and bool(wire.JOB_ID.fullmatch(value))
-
-
-def _priority(properties: object) -> int:
-    match properties:
-        case {"priority": int(priority)}:
-            return min(max(int(priority), 0), 9)
-    return 0
+def _priority(properties: _Properties | None) -> int:
+    given = properties and properties.priority
+    return min(max(int(given), 0), 9) if isinstance(given, int) else 0
 
 
 def _body(envelope: _Envelope, size: int) -> tuple[list[Any], dict[str, Any], object]:
     headers = envelope.headers
-    if headers.get("task") != wire.TASK or headers.get("fetchward") not in (None, wire.VERSION):
-        raise _refusal(f"This pool runs only {wire.TASK}, in wire format {wire.VERSION}")
+    if headers.task != wire.TASK or headers.fetchward not in (None, wire.VERSION):
+        raise refusal(f"This pool runs only {wire.TASK}, in wire format {wire.VERSION}")
     # kombu's decoder revives the dates in callbacks, and raises whatever their constructors do.
     with suppress(Exception):
         if isinstance(envelope.body, str) and size <= _MAX_MESSAGE:
             match loads(base64.b64decode(envelope.body)):  # type: ignore[no-untyped-call]
                 case [list(positional), dict(arguments), embed]:
                     return positional, arguments, embed
-    raise _refusal("The message must be uncompressed JSON under 1 MiB, in Celery's protocol 2")
+    raise refusal("The message must be uncompressed JSON under 1 MiB, in Celery's protocol 2")
 
 
 def _request(positional: list[Any], arguments: dict[str, Any], priority: int) -> Request:
     urls = [*positional, *([arguments.pop("url")] if "url" in arguments else [])]
     if len(urls) > 1:
-        raise _refusal("Give one URL, and options by name. Within a chain, make the fetch immutable")
+        raise refusal("Give one URL, and options by name. Within a chain, make the fetch immutable")
     if arguments.get("priority") is None and priority:
         arguments["priority"] = priority
     return Request.checked(urls[0] if urls else None, arguments)
 
 
-def _read_workflow(job: Job, headers: dict[str, Any], embed: object) -> None:
+def _read_workflow(job: Job, headers: _Headers, embed: object) -> None:
     """When a Celery producer's job may run, and what follows it."""
     try:
-        given = msgspec.convert(headers, _CeleryHeaders)
+        given = msgspec.convert(headers, _CeleryHeaders, from_attributes=True)
         eta, expires = _time(given.eta), _time(given.expires)
     except (ValueError, OverflowError):
-        raise _refusal("The message's eta, expires, group or ignore_result is malformed") from None
+        raise refusal("The message's eta, expires, group or ignore_result is malformed") from None
     job.callbacks = Callbacks.checked(embed)
     job.eta, job.expires = eta.timestamp() if eta else None, expires.timestamp() if expires else None
     job.celery_headers = {
@@ -116,7 +124,9 @@ def _read_workflow(job: Job, headers: dict[str, Any], embed: object) -> None:
         "ignore_result": bool(given.ignore_result),
         "group": given.group,
         "group_index": given.group_index,
-    } | {name: headers[name] for name in ("root_id", "parent_id") if _is_id(headers.get(name))}
+        "root_id": headers.root_id if is_id(headers.root_id) else None,
+        "parent_id": headers.parent_id if is_id(headers.parent_id) else None,
+    }
 
 
 def _time(text: str | None) -> datetime | None:

@@ -62,8 +62,11 @@ class Channel(stock.Channel):
 
     def _put(self, queue: str, message: dict[str, Any], **_: Any) -> None:
         """The one place where a worker writes to a list that someone else has named."""
-        if not is_queue_name(queue) or not ("task" in message["headers"] or queue.endswith(_REPLY_QUEUE)):
-            raise ValueError("a worker sends no such message to a queue of that name")
+        if "task" not in message["headers"] and not (is_queue_name(queue) and queue.endswith(_REPLY_QUEUE)):
+            logs.log("discarded", cause="a remote command asks for its reply in a list that is not for replies")
+            return
+        if not is_queue_name(queue):
+            raise ValueError("a worker sends no callback to a queue of that name")
         key, payload = self._q_for_pri(queue, self._get_message_priority(message)), dumps(message)
         patiently(lambda: self._store.send_message(key, payload))
 
