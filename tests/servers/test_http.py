@@ -11,6 +11,7 @@ from http.client import HTTPResponse
 
 import pytest
 
+from fetchward_worker.servers import http
 from fetchward_worker.servers.gateway import MAX_BODY, MAX_HEAD
 from fetchward_worker.servers.http import REQUEST_SECONDS
 from fetchward_worker.servers.keys import digest
@@ -79,6 +80,7 @@ def test_a_body_is_bounded_with_or_without_a_length(embedded_service, site, path
     for size, status in [(MAX_BODY, 200), (MAX_BODY + 1, 413)]:
         assert embedded_service.call("POST", path, call.ljust(size)).status == status
         assert embedded_service.call("POST", path, iter([call.ljust(size)])).status == status
+    assert embedded_service.call("POST", path, call.ljust(20 * MAX_BODY), headers={"Connection": "close"}).status == 413
     assert embedded_service.call("POST", path, headers={"Content-Length": str(2**40)}).status == 413
 
 
@@ -107,6 +109,15 @@ def test_a_request_must_arrive_in_time_but_its_answer_may_take_longer(embedded_s
         assert response_on(waiting)[0] == 200
         idle.sendall(beginnings[-1].encode())
         assert response_on(idle)[0] == 200
+
+
+def test_a_caller_that_does_not_read_is_dropped(monkeypatch):
+    monkeypatch.setattr(http, "_STALL_SECONDS", 1)
+    with http.listen((OPEN, 0)) as listener, socket.create_connection(listener.getsockname()):
+        connection, _ = listener.accept()
+        connection.settimeout(20)
+        with connection, pytest.raises(OSError, match="Connection timed out"):
+            connection.sendall(bytes(2**26))
 
 
 def test_a_request_that_offers_an_upgrade_as_javas_do_is_served(embedded_service, site):

@@ -9,11 +9,9 @@ import click
 
 from fetchward_worker.cli.backend import narrowing
 from fetchward_worker.cli.options import PORT, config_option, redis_option
-from fetchward_worker.deploy.passwords import password
+from fetchward_worker.deploy.passwords import SERVE_KEY, password
 from fetchward_worker.servers import keys
 from fetchward_worker.settings import Team, load
-
-_KEY_VARIABLE = "SERVE_KEY"
 
 
 @click.command()
@@ -39,15 +37,15 @@ def serve(
     from fetchward_worker.servers.teams import Teams
 
     exact_hosts = {entry.host for entry in settings.policy().allow_exact}
-    is_workers_alone = redis_url and not exact_hosts
+    only_workers_know = redis_url and not exact_hosts
     with http.listen((host, port)) as listener:
-        teams = Teams(settings.teams or [_only_team()], local, None if is_workers_alone else exact_hosts)
+        teams = Teams(settings.teams or [_only_team()], local, None if only_workers_know else exact_hosts)
         metrics = (metrics_host, metrics_port) if metrics_port else None
         asyncio.run(http.serve(settings, teams, redis_url, listener, metrics))
 
 
 def _only_team() -> Team:
-    key = password(_KEY_VARIABLE, default=keys.new_key())
-    if not os.environ.get(_KEY_VARIABLE):
-        click.echo(f"{_KEY_VARIABLE}={key}")
+    key = password(SERVE_KEY, default=keys.new_key())
+    if not os.environ.get(SERVE_KEY):
+        click.echo(f"{SERVE_KEY}={key}")
     return Team("default", keys.digest(key.strip()))

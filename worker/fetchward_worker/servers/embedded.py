@@ -93,7 +93,7 @@ class EmbeddedBackend:
             raise TeamLimitError("has too many results that it has not read")
         state = self._take_place(team)
         state.jobs[job_id] = asyncio.create_task(self._runner.run(request))
-        state.jobs[job_id].add_done_callback(partial(_end, state, job_id))
+        state.jobs[job_id].add_done_callback(partial(_end, team, state, job_id))
 
     async def result(self, team: Caller, job_id: str, wait: float) -> Page | None:
         state = self._teams[team.name]
@@ -121,7 +121,7 @@ class EmbeddedBackend:
         return state
 
 
-def _end(state: _TeamState, job_id: str, job: asyncio.Task[Page]) -> None:
+def _end(team: Caller, state: _TeamState, job_id: str, job: asyncio.Task[Page]) -> None:
     del state.jobs[job_id]
     state.in_flight -= 1
     try:
@@ -129,6 +129,6 @@ def _end(state: _TeamState, job_id: str, job: asyncio.Task[Page]) -> None:
     except FetchError as error:
         outcome = error
     except Exception as error:
-        log("error", **trace(error))
-        outcome = Reason.INTERNAL.error()
+        outcome = Reason.INTERNAL.error(trace(error))
     state.results.add(job_id, outcome)
+    log("job", team=team.name, job=job_id, **{"code": "ok"} if isinstance(outcome, Page) else outcome.for_log())

@@ -1,0 +1,95 @@
+"""Teams' limits in Redis, with the rights of the shipped user `serve` and no worker."""
+
+import asyncio
+import os
+import subprocess
+import tempfile
+from contextlib import aclosing, suppress
+
+import pytest
+import redis
+
+from fetchward import keys
+from fetchward_worker.deploy.passwords import OPTIONAL_REDIS_PASSWORDS, REDIS_PASSWORDS
+from fetchward_worker.host_lists import HostLists
+from fetchward_worker.servers import pooled
+from fetchward_worker.servers.backend import TeamLimitError
+from fetchward_worker.servers.keys import digest
+from fetchward_worker.servers.teams import Caller
+from fetchward_worker.settings import Team
+from lab import eventually, need_program
+from rig import FETCHWARD, failure
+
+PASSWORD = "0123456789abcdef"
+
+
+@pytest.fixture(scope="module")
+def url_of():
+    need_program("redis-server")
+    passwords = dict.fromkeys((REDIS_PASSWORDS | OPTIONAL_REDIS_PASSWORDS).values(), PASSWORD)
+    words = [FETCHWARD, "redis", *f"--port 0 --unixsocket r.sock --user admin on >{PASSWORD} ~* +@all".split()]
+    words += ["--appendonly", "no"]
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        subprocess.Popen(words, cwd=folder, env=os.environ | passwords, stdout=subprocess.DEVNULL) as server,
+    ):
+
+        def url(user):
+            return f"unix://{user}:{PASSWORD}@{folder}/r.sock"
+
+        def answers():
+            with suppress(redis.RedisError):
+                return redis.Redis.from_url(url("admin")).ping()
+
+        try:
+            eventually(answers)
+            yield url
+        finally:
+            server.kill()
+
+
+def run(url, scenario, name, **limits):
+    team = Caller(Team(name, digest(name), **limits), HostLists())
+
+    async def main():
+        async with aclosing(pooled.PoolBackend(url)) as backend:
+            await scenario(backend, team, team.request({"url": "https://a.test/"}, ()))
+
+    asyncio.run(main())
+
+
+@pytest.mark.parametrize("concurrency", [2, 150])
+def test_a_place_is_freed_by_a_result_by_a_cancel_and_by_a_job_that_never_came(url_of, concurrency, monkeypatch):
+    admin, name = redis.Redis.from_url(url_of("admin")), f"team{concurrency}"
+
+    async def scenario(backend, team, request):
+        async def is_admitted(job):
+            await asyncio.sleep(0.02)  # Past the pause between sweeps of many places.
+            with suppress(TeamLimitError):
+                return await backend.submit(team, job, request) is None
+
+        for number in range(concurrency):
+            await backend.submit(team, str(number), request)
+        assert not await is_admitted("a")
+        admin.hset(f"{keys.JOB}{name}.1", "result", "{}")
+        assert [await is_admitted("a"), await is_admitted("b")] == [True, None]
+        await backend.cancel(team, "a")
+        await backend.submit(team, "b", request)
+
+        admin.delete(f"{keys.JOB}{name}.b")
+        assert not await is_admitted("c")  # It may be on its way.
+        monkeypatch.setattr(pooled, "_QUEUEING_SECONDS", 0)
+        assert await is_admitted("c")
+
+    run(url_of("serve"), scenario, name, concurrency=concurrency, rate=100_000)
+    assert admin.ttl(f"{keys.TEAM}{name}:jobs") > 0
+    assert not [entry for entry in admin.acl_log() if entry["username"] == "serve" and "client|" not in entry["object"]]
+
+
+def test_limits_that_cannot_be_checked_admit_nothing(url_of):
+    async def scenario(backend, team, request):
+        with failure("unavailable"):
+            await backend.submit(team, "a", request)
+
+    run(url_of("client"), scenario, "limited", rate=5)
+    assert not redis.Redis.from_url(url_of("admin")).exists(f"{keys.JOB}limited.a")
