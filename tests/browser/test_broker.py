@@ -27,7 +27,8 @@ class Browser:
         limiter = SimpleNamespace(acquire=lambda *_: None, count=self.counted.append)
         http, limits = stack.enter_context(closing(HttpContext(settings))), ResponseLimits(MAX_BYTES)
         chain = RedirectChain(http, policy, Progress(url), "*/*", lambda *_: limits, Deadline(60), limiter)
-        self.broker = stack.enter_context(Broker(chain.get(), chain))
+        self.page, self.chain = chain.get(), chain
+        self.broker = stack.enter_context(Broker(self.page, chain))
         self.first = self.navigate(url)
 
     def start(self, url, method="GET", headers=None, body=None, kind="XHR"):
@@ -71,8 +72,7 @@ def record(site, **reply):
 
 def test_the_page_is_not_fetched_twice_and_any_status_comes_back_whole(web):
     browser = web.open()
-    assert browser.first.body == b"<p>Here"
-    assert not web.home.requests
+    assert browser.first.body is browser.page.body
     missing = browser.ask(
         web.home.serve("/a", "{}", status=404, type=None, chunked=True, headers={"Set-Cookie": "a=1"})
     )
@@ -144,9 +144,11 @@ def test_the_browsers_own_preflight_counts_for_its_url_alone(web):
     web.other.serve("/closed", status=405)
     record(web.other, headers=ANY_ORIGIN)
     browser.ask(web.other.url("/open"), "OPTIONS", asking)
+    browser.ask(web.other.url("/unasked"), "OPTIONS")
+    assert browser.ask(web.other.url("/unasked"), "POST")
     assert browser.ask(web.other.url("/open"), "POST", body=b"x")
     assert browser.ask(web.other.url("/closed"), "POST") is None
-    assert [method for method, _ in web.other.sent] == ["OPTIONS", "POST"]
+    assert [method for method, _ in web.other.sent] == ["OPTIONS"] * 3 + ["POST"] * 2
 
 
 def test_the_broker_writes_the_headers_that_matter(web):
@@ -176,6 +178,8 @@ def test_requests_are_counted_and_preflights_too(web):
     browser = web.open()
     browser.ask(web.other.url(), "POST")
     assert sum(browser.ask(web.home.url()) is not None for _ in range(255)) == 248
+    with Broker(browser.page, browser.chain) as browser.broker:  # The job's next page.
+        assert browser.ask(web.home.url()) is None
 
 
 def test_hosts_are_capped_and_each_counts_once_against_its_rate(web):

@@ -5,7 +5,7 @@ next request is judged afresh. Cookies live in the browser alone.
 """
 
 import threading
-from collections import Counter
+from collections import defaultdict
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Self
 
@@ -45,11 +45,13 @@ class Broker:
         self._page, self._origin = page, parse_url(page.url.href).origin
         self._http, self._policy, self._limiter = chain.http, chain.policy, chain.limiter
         self._seconds, self._ended = chain.deadline.left(), threading.Event()
-        self._hosts: dict[str, ThreadPoolExecutor] = {page.url.host: ThreadPoolExecutor(MAX_AT_ONCE)}
-        self._counted = {page.url.host}  # Against `host_rate`.
-        self._preflights: dict[str, Head] = {}
-        self._spent, self._lock = Counter[str](), threading.Lock()
+        # The limits are the job's, so they go on from one page to the next.
+        self._usage, self._hosts = chain.progress.script_usage, chain.progress.script_hosts
+        self._hosts.add(page.url.host)
         self._navigations_left = chain.http.settings.max_redirects - len(chain.progress.history)
+        self._threads: dict[str, ThreadPoolExecutor] = defaultdict(lambda: ThreadPoolExecutor(MAX_AT_ONCE))
+        self._preflights: dict[str, Head] = {}
+        self._lock = threading.Lock()
         self.shown: list[Response] = []  # What the tab was given in turn, all from the page's origin.
         self.met_trouble = False  # A request failed in a way that may pass.
 
@@ -58,112 +60,103 @@ class Broker:
 
     def __exit__(self, *_: object) -> None:
         self._ended.set()
-        for threads in self._hosts.values():
+        for threads in self._threads.values():
             threads.shutdown(wait=False, cancel_futures=True)
 
     def answer(self, request: PageRequest, kind: str, is_navigation: bool) -> Future[Answer | None]:
+        if is_navigation and not self.shown:
+            self.shown.append(self._page)
+            return ready(_as_answer(self._page))
         try:
-            if is_navigation and not self.shown:
-                self.shown.append(self._page)
-                return ready(_as_answer(self._page))
             if is_navigation:
                 self._check_navigation(request)
             url = self._admit(request, kind)
-            return self._hosts[url.host].submit(self._fetch, url, request, is_navigation)
         except (RefusedError, FetchError):
             return ready(None)
+        return self._threads[url.host].submit(self._fetch, url, request, is_navigation)
 
     def _check_navigation(self, request: PageRequest) -> None:
-        target = parse_url(request.url)
-        _require(not self._page.private or target.hostname == self._page.url.host)
+        target = parse_url(request.url, self._page.url.href)
+        _require(not self._page.private or target.hostname.removesuffix(".") == self._page.url.host)
         if target.origin != self._origin:
-            raise LeavesError(request.url + request.url_fragment)
+            raise LeavesError(target.href + request.url_fragment)
         self._navigations_left -= 1
         _require(self._navigations_left >= 0)
 
     def _admit(self, request: PageRequest, kind: str) -> AdmittedUrl:
-        """All that can be judged before DNS is asked."""
-        _require(request.method in METHODS and kind not in _NOT_FETCHED)
+        """The checks that come before DNS, since a lookup alone can carry data out."""
+        _require(request.method in METHODS)
+        _require(kind not in _NOT_FETCHED)
         url = self._policy.admit(request.url, after=self._page.url.href)
         _require(not self._page.private or url.host == self._page.url.host)
         _require(url.host in self._hosts or len(self._hosts) < MAX_HOSTS)
         self._spend("requests", 1, MAX_REQUESTS)
         if url.host not in self._hosts:
-            self._hosts[url.host] = ThreadPoolExecutor(MAX_AT_ONCE)
+            self._hosts.add(url.host)
+            self._limiter.count(url.host)
         return url
 
     def _fetch(self, url: AdmittedUrl, request: PageRequest, is_navigation: bool) -> Answer | None:
         try:
             with Deadline(self._seconds, self._ended) as deadline:
-                response = self._exchange(url, request, deadline)
+                response = self._resolve_and_send(url, request, deadline)
         except (RefusedError, FetchError) as error:
-            self.met_trouble |= isinstance(error, FetchError) and error.retryable
+            if isinstance(error, FetchError) and error.retryable:
+                self.met_trouble = True
             return None
-        if is_navigation and response.head.status != 204:  # A browser stays where it is.
+        if is_navigation and response.head.status != 204:  # On 204 a browser stays where it is.
             if not _is_page_or_redirect(response.head):  # A document or an error, which the pipeline knows how to read.
                 raise LeavesError(url.href + request.url_fragment)
             self.shown.append(response)
         return _as_answer(response)
 
-    def _exchange(self, url: AdmittedUrl, request: PageRequest, deadline: Deadline) -> Response:
-        if (sent := headers.outgoing(request.headers)) is None:
+    def _resolve_and_send(self, url: AdmittedUrl, request: PageRequest, deadline: Deadline) -> Response:
+        if (sent := headers.outgoing(request.headers, self._origin)) is None:
             raise RefusedError
         permit = self._policy.permit(url, self._http.resolver.answers(url, deadline))
         _require(permit.private == self._page.private)
-        is_foreign = parse_url(url.href).origin != self._origin
         if request.method != "POST":
-            names_origin = "origin" in map(str.lower, request.headers)
-            return self._send(permit, request.method, sent, None, deadline, names_origin)
+            return self._send(permit, request.method, sent, None, deadline)
 
-        body = b"".join(part.data or b"" for part in request.post_data_entries)
-        is_whole = request.has_post_data == bool(request.post_data_entries) and all(
-            part.data is not None for part in request.post_data_entries
-        )
-        _require(is_whole and len(body) <= MAX_POST and not permit.private)
-        if is_foreign and not self._allows_post(url, sent):
+        _require(not permit.private)
+        body, sent = _body(request), sent | {"origin": self._origin}
+        if parse_url(url.href).origin != self._origin and not self._allows_post(url, sent):
             self._spend("requests", 1, MAX_REQUESTS)
-            self._send(permit, "OPTIONS", headers.preflight(sent), None, deadline, names_origin=True)
+            self._send(permit, "OPTIONS", headers.preflight(sent), None, deadline)
             _require(self._allows_post(url, sent))
-        return self._send(permit, "POST", sent, body, deadline, names_origin=True)
+        return self._send(permit, "POST", sent, body, deadline)
 
     def _allows_post(self, url: AdmittedUrl, sent: dict[str, str]) -> bool:
-        return url.href in self._preflights and headers.allows_post(self._preflights[url.href], self._origin, sent)
+        return url.href in self._preflights and headers.allows_post(self._preflights[url.href], sent)
 
     def _send(
-        self,
-        permit: Permit,
-        method: str,
-        sent: dict[str, str],
-        body: bytes | None,
-        deadline: Deadline,
-        names_origin: bool,
+        self, permit: Permit, method: str, sent: dict[str, str], body: bytes | None, deadline: Deadline
     ) -> Response:
-        max_bytes = self._http.settings.max_bytes
-
-        def on_bytes(count: int) -> None:
-            self._spend("bytes", count, MAX_BODIES * max_bytes)
-
-        on_bytes(0)
-        self._count(permit.url.host)
-        lines = [f"{name}: {value}" for name, value in sent.items()] + [f"origin: {self._origin}"] * names_origin
-        limits = ResponseLimits(max_bytes, False, on_bytes=on_bytes)
-        response = self._http.transport.send(permit, HttpRequest(lines, lambda *_: limits, method, body), deadline)
-        self.met_trouble |= response.head.status == 429 or response.head.status >= 500
-        if method == "OPTIONS" and names_origin and sent.get("access-control-request-method") == "POST":
+        self._spend_bytes(0)  # Once they have run out, nothing more is asked for.
+        limits = ResponseLimits(self._http.settings.max_bytes, on_bytes=self._spend_bytes)
+        request = HttpRequest([f"{name}: {value}" for name, value in sent.items()], lambda *_: limits, method, body)
+        response = self._http.transport.send(permit, request, deadline)
+        if response.head.status == 429 or response.head.status >= 500:
+            self.met_trouble = True
+        if method == "OPTIONS" and headers.asks_to_post(sent):
             self._preflights[permit.url.href] = response.head
         return response
 
+    def _spend_bytes(self, count: int) -> None:
+        self._spend("bytes", count, MAX_BODIES * self._http.settings.max_bytes)
+
     def _spend(self, what: str, amount: int, limit: int) -> None:
         with self._lock:
-            self._spent[what] += amount
-            _require(self._spent[what] <= limit)
+            self._usage[what] = self._usage.get(what, 0) + amount
+            _require(self._usage[what] <= limit)
 
-    def _count(self, host: str) -> None:
-        with self._lock:
-            if host in self._counted:
-                return
-            self._counted.add(host)
-        self._limiter.count(host)
+
+def _body(request: PageRequest) -> bytes:
+    """The browser leaves out a file or a stream, and half of a body must not be sent."""
+    parts = [part.data for part in request.post_data_entries if part.data is not None]
+    _require(len(parts) == len(request.post_data_entries) and bool(parts) == request.has_post_data)
+    _require(sum(map(len, parts)) <= MAX_POST)
+    return b"".join(parts)
 
 
 def _require(condition: bool) -> None:

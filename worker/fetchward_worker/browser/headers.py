@@ -18,12 +18,12 @@ _NOT_PASSED_BACK = _HOP_BY_HOP | _FRAMING | {"content-disposition"}  # The body 
 _NAME = re.compile(r"[a-z0-9!#$%&'*+.^_`|~-]+")
 _SENT_VALUE, _RECEIVED_VALUE = re.compile(r"[\t -~]+"), re.compile(r"[^\0\r\n]*")
 # What a form can send, or a browser adds by itself (the Fetch standard, "CORS-safelisted request-header").
-_SAFE_NAMES = {"accept", "accept-language", "content-language", "cookie", "referer"}
+_SAFE_NAMES = {"accept", "accept-language", "content-language", "cookie", "origin", "referer"}
 _SAFE_NAMES |= {"cache-control", "pragma", "priority", "upgrade-insecure-requests"}
 _FORM_TYPES = {"application/x-www-form-urlencoded", "multipart/form-data", "text/plain"}
 
 
-def outgoing(asked: Mapping[str, str]) -> dict[str, str] | None:
+def outgoing(asked: Mapping[str, str], origin: str) -> dict[str, str] | None:
     """Those of a browser's headers that may go out, by lower-case name. None if they are over the cap."""
     headers = {name.lower(): value.strip() for name, value in asked.items()}
     dropped = _NOT_SENT | _listed(headers.get("connection", ""))
@@ -35,6 +35,8 @@ def outgoing(asked: Mapping[str, str]) -> dict[str, str] | None:
         and name not in dropped
         and not name.startswith(("proxy-", "sec-"))
     }
+    if "origin" in headers:
+        kept["origin"] = origin
     return kept if sum(len(f"{name}: {value}\r\n") for name, value in kept.items()) <= MAX_HEADERS else None
 
 
@@ -50,15 +52,21 @@ def incoming(head: Head) -> list[tuple[str, str]]:
 def preflight(headers: Mapping[str, str]) -> dict[str, str]:
     """The headers that ask another origin whether it takes a POST with these."""
     names = ",".join(sorted(_needing_consent(headers)))
-    return {"access-control-request-method": "POST"} | ({"access-control-request-headers": names} if names else {})
+    asking = {"origin": headers["origin"], "access-control-request-method": "POST"}
+    return asking | ({"access-control-request-headers": names} if names else {})
 
 
-def allows_post(answer: Head, origin: str, headers: Mapping[str, str]) -> bool:
-    """Whether the answer to a preflight lets `origin` send a POST with these headers."""
+def asks_to_post(headers: Mapping[str, str]) -> bool:
+    """Whether an OPTIONS request with these headers is the preflight of a POST."""
+    return "origin" in headers and headers.get("access-control-request-method") == "POST"
+
+
+def allows_post(answer: Head, headers: Mapping[str, str]) -> bool:
+    """Whether the answer to a preflight allows a POST with these headers, Origin among them."""
     methods, names = (_listed(answer.joined(f"access-control-allow-{each}")) for each in ("methods", "headers"))
     return (
         200 <= answer.status < 300
-        and answer.joined("access-control-allow-origin") in ("*", origin)
+        and answer.joined("access-control-allow-origin") in ("*", headers["origin"])
         and (not methods or not methods.isdisjoint({"*", "post"}))
         and ("*" in names or _needing_consent(headers) <= names)
     )

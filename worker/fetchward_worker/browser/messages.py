@@ -32,7 +32,7 @@ class PageRequest(_Struct, frozen=True):
     url: str
     method: str = "GET"
     headers: dict[str, str] = {}
-    url_fragment: str = ""  # With its "#".
+    url_fragment: Annotated[str, Meta(pattern=r"\A(?:#|\Z)")] = ""
     has_post_data: bool = False
     post_data_entries: list[BodyPart] = []
 
