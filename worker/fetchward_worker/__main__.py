@@ -25,8 +25,8 @@ def main() -> None:
         cli(prog_name="fetchward")
     except ModuleNotFoundError as error:
         extra = extra_for(error.name or "")
-        if extra == "worker" and sys.argv[1:2] == ["mcp"]:  # One installation, not two: `mcp` brings `worker`.
-            extra = "mcp"
+        if sys.argv[1:2] in (["mcp"], ["serve"]):  # One installation, not several: these extras bring the others.
+            extra = sys.argv[1]
         print(f"Error: {missing_extra(extra)}", file=sys.stderr)
         sys.exit(2)
 
