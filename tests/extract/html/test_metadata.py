@@ -35,4 +35,4 @@ def test_a_refresh_honours_the_base():
 
 @pytest.mark.parametrize("place", ["<noscript>{}</noscript>", "<template>{}</template>", "<!--{}-->"])
 def test_a_refresh_that_a_browser_ignores_is_ignored(place):
-    assert read(place.format('<meta http-equiv="refresh" content="0; url=/a">')).refresh is None
+    assert read(place.format('<meta http-equiv="refresh" content="0; url=/a">') + "<p>Pears. " * 60).refresh is None
