@@ -18,11 +18,13 @@ def plain_host(hostname: str) -> str | None:
     return host if len(host) <= _MAX_HOST and _HOST.fullmatch(host) else None
 
 
-@lru_cache(maxsize=4096)
 def canonical_host(text: str) -> str | None:
     """A host as a person wrote it, spelled as in a parsed URL. None if it is not a host and nothing else."""
-    if not _BARE_HOST.fullmatch(text):
-        return None
+    return _parsed_host(text) if _BARE_HOST.fullmatch(text) else None  # So that nothing long is cached.
+
+
+@lru_cache(maxsize=4096)
+def _parsed_host(text: str) -> str | None:
     try:
         return plain_host(ada_url.URL(f"https://{text}/").hostname)
     except ValueError:

@@ -47,3 +47,11 @@ def test_a_line_that_the_cap_cuts_is_not_read(polite, site):
     site.serve("/robots.txt", start + "#" * (500 * 1024 - len(start + cut)) + cut + "/public\n")
     with failure("robots_disallowed"):
         polite.fetch(site.serve("/secret/plans"))
+
+
+def test_rules_from_a_host_that_a_call_may_not_reach_are_not_shared_with_it(new_fetcher, lab, site):
+    fetcher, other = new_fetcher(robots=True), lab.site()
+    site.redirect("/robots.txt", other.serve("/robots.txt", "", type="text/plain"))
+    fetcher.fetch(site.serve())
+    with failure("robots_disallowed"):
+        fetcher.fetch(site.url(), deny_hosts=[other.host])

@@ -30,11 +30,13 @@ class _Entry:
 class Robots:
     def __init__(self, allows: Callable[[Response, AdmittedUrl, Deadline], bool]) -> None:
         self._allows = allows
-        self._entries: OrderedDict[tuple[str, str, int, bool], _Entry] = OrderedDict()  # The longest unused first.
+        self._entries: OrderedDict[tuple[str, str, int, int], _Entry] = OrderedDict()  # The longest unused first.
         self._lock = threading.Lock()
 
     def check(self, url: AdmittedUrl, chain: RedirectChain) -> None:
-        origin = url.scheme, url.host, url.port, chain.policy.opens(url.host)  # A private file tells only its readers.
+        # What a call's host lists would have kept it from fetching, it does not get from another call either.
+        host_lists = hash((chain.policy.call_hosts, chain.policy.deny_hosts, chain.policy.private_hosts))
+        origin = url.scheme, url.host, url.port, host_lists
         with self._lock:
             entry = self._entries.setdefault(origin, _Entry())
             self._entries.move_to_end(origin)

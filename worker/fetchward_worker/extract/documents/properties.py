@@ -1,11 +1,11 @@
 """What a document says of itself."""
 
-from datetime import date, datetime
 from typing import NamedTuple, Self
 
 from msgspec.structs import replace
 
 from fetchward_worker.conversion import Extraction
+from fetchward_worker.extract.dates import iso_date
 from fetchward_worker.extract.html.metadata import clean_title
 from fetchward_worker.extract.outline import with_outline
 
@@ -28,16 +28,6 @@ class Properties(NamedTuple):
             with_outline(found),
             title=clean_title(self.title),
             author=clean_title(self.author),
-            published=_date(self.published.strip()),
-            modified=_date(self.modified.strip()),
+            published=iso_date(self.published),
+            modified=iso_date(self.modified),
         )
-
-
-def _date(written: str) -> str | None:
-    try:
-        if "T" not in written:
-            return date.fromisoformat(written).isoformat()
-        moment = datetime.fromisoformat(written).isoformat(timespec="seconds")
-    except ValueError:
-        return None
-    return moment[: len("2000-01-01T00:00:00+00:00")]  # A zone may have seconds.
