@@ -1,6 +1,6 @@
 import pytest
 
-from fetchward_worker.extract.html.shell import NEEDS_JAVASCRIPT
+from fetchward_worker.conversion import NEEDS_JAVASCRIPT
 from reader import PROSE, paragraphs, read
 
 HEAD = '<title>Map</title><meta name="description" content="All trees."><body>'
@@ -73,3 +73,10 @@ def test_a_page_with_its_content_is_no_shell(body, raw):
     page = read(body + SCRIPT, raw=raw)
     assert not page.is_shell
     assert NEEDS_JAVASCRIPT not in page.text
+
+
+@pytest.mark.parametrize("raw", [False, True])
+def test_a_refresh_for_browsers_without_scripts_counts_only_on_an_empty_page(raw):
+    fallback = '<noscript><meta http-equiv="refresh" content="0; url=/plain"></noscript>'
+    assert read(SCRIPT + fallback, raw=raw).refresh == "https://orchard.example/plain"
+    assert read(SCRIPT + fallback + paragraphs(3), raw=raw).refresh is None

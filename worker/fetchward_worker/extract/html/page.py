@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from fetchward.page import ExtractionMode
 from fetchward_policy import HTML, FetchError, Reason
-from fetchward_worker.conversion import Extraction, Source
+from fetchward_worker.conversion import NEEDS_JAVASCRIPT, Extraction, Source
 from fetchward_worker.extract.decoding import decode
 from fetchward_worker.extract.html import shell
 from fetchward_worker.extract.html.bot_walls import is_bot_wall
@@ -56,8 +56,9 @@ def read_markup(markup: str, source: Source) -> Extraction:
         _introduce(root, about)
 
     found = rest.attach(write(root, about.links, source, len(markup)))
-    text = f"{found.text}\n\n{shell.NEEDS_JAVASCRIPT}".lstrip() if is_unfilled else found.text
-    return about.describe(replace(found, text=text, mode=mode, is_shell=scripted and is_empty))
+    text = f"{found.text}\n\n{NEEDS_JAVASCRIPT}".lstrip() if is_unfilled else found.text
+    refresh = about.noscript_refresh if is_empty else None
+    return about.describe(replace(found, text=text, mode=mode, refresh=refresh, is_shell=scripted and is_empty))
 
 
 def preload() -> None:

@@ -9,8 +9,6 @@ from lxml import etree
 from fetchward_worker.extract.html.locate.landmarks import BOILERPLATE_ROLES
 from fetchward_worker.extract.html.tree import HEADINGS, Element, first, text_of, words
 
-NEEDS_JAVASCRIPT = "[This page needs JavaScript to show its content.]"
-
 _LITTLE_TEXT, _FEW_SENTENCES = 300, 200  # Characters.
 _FEW_WORDS = 8
 _SCRIPT_TYPE = re.compile(r"|module|(?:text|application)/(?:x-)?(?:java|ecma|j)script|\w+-(?:text/javascript|module)")

@@ -9,18 +9,20 @@ from typing import Any
 from fetchward_worker.extract.html.locate.features import PageFeatures
 from fetchward_worker.extract.html.locate.forest import Forest
 
+LEXICONS = ("names", "openings", "headings")
+
 
 class Classifier:
-    """Two rounds: each block by its own looks and names, then again in the light of the guesses around it."""
+    """Two rounds: each block by its own looks, names and words, then again in the light of the guesses around it."""
 
     def __init__(self, weights: Mapping[str, Any]) -> None:
-        self._names = {name.encode(): weight for name, weight in weights["names"].items()}
+        self._lexicons = [{word.encode(): weight for word, weight in weights[key].items()} for key in LEXICONS]
         self._first, self._second = Forest(weights["first"]), Forest(weights["second"])
 
     def judge(self, features: PageFeatures) -> list[float]:
         count = len(features.blocks)
-        bins = (features.appearance() | features.naming(self._names)).binned(features.rings)
-        bins |= features.context(self._first.predict(bins, count)).binned(features.rings)
+        bins = (features.appearance() | features.wording(*self._lexicons)).binned(features.groups.rings)
+        bins |= features.context(self._first.predict(bins, count)).binned(features.groups.rings)
         return self._second.predict(bins, count)
 
 

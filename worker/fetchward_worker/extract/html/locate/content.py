@@ -2,6 +2,7 @@
 
 from itertools import accumulate, compress
 
+from fetchward_worker.extract.html.clean.normalize import ACCEPTED
 from fetchward_worker.extract.html.locate.boxes import Layout, lay_out
 from fetchward_worker.extract.html.locate.classifier import Classifier
 from fetchward_worker.extract.html.locate.features import PageFeatures
@@ -31,7 +32,8 @@ def keep_content(root: Element, about: Metadata, classifier: Classifier, rest: R
 
 def _drop_the_rest(page: Layout, kept: list[bool]) -> None:
     for image, at in page.images:
-        if not (at and kept[at - 1] and (at == len(kept) or kept[at])):
+        is_amid_content = at and kept[at - 1] and (at == len(kept) or kept[at])
+        if not is_amid_content or "avatar" in f"{image.get('class')} {image.get('alt')}":
             discard(image)
     before = list(accumulate(kept, initial=0))
     live = {box for box in page.boxes if before[box.end] > before[box.start]}
@@ -48,5 +50,5 @@ def _drop_own_text(element: Element) -> None:
     element.text = None
     for child in element:
         child.tail = None
-        if child.tag not in BLOCKS and first(child, *BLOCKS) is None:
+        if child.tag not in BLOCKS and child.tag != ACCEPTED and first(child, *BLOCKS) is None:
             discard(child)

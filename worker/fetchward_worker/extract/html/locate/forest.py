@@ -36,7 +36,7 @@ class Features:
         return Features(self.blocks | other.blocks, self.groups | other.groups, self.page | other.page)
 
     def binned(self, rings: Sequence[Sequence[int]]) -> dict[str, bytes]:
-        """Every feature as one byte for each block. `rings` gives each block's group, and that one's."""
+        """Every feature as one byte for each block. `rings` gives the groups around each block."""
         bins = {name: _bins(values) for name, values in self.blocks.items()}
         table, width = b"".join(map(_bins, self.groups.values())), len(self.groups)
         groups = len(table) // width

@@ -1,0 +1,55 @@
+"""Rules for what a page repeats from one template, such as the products in a list or the items in a feed."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from fetchward_worker.extract.html.locate.boxes import Box
+from fetchward_worker.extract.html.locate.groups import running_sums, total
+from fetchward_worker.extract.html.locate.selection import Selection
+from fetchward_worker.extract.html.locate.traits import LINE, is_author, is_control, is_date, is_heading, kind_of
+
+_RECORD = 40  # Blocks, at most.
+_SHELF, _CATALOGUE = 8, 24  # Products: the least that make a list, and more than a product's page recommends.
+_UNDER_THE_TITLE = 15  # Blocks.
+
+
+def _runs(selection: Selection, sums: Sequence[float]) -> list[list[Box]]:
+    """Small boxes of one kind side by side, each of which has some of a running sum."""
+    runs = defaultdict(list)
+    for box in selection.boxes:
+        if 1 < box.end - box.start <= _RECORD and box.group is box.parent and sums[box.end] > sums[box.start]:
+            runs[box.parent, kind_of(box)].append(box)
+    return [run for run in runs.values() if len(run) > 1]
+
+
+def records(selection: Selection) -> Iterator[int]:
+    """Each kept record of a run keeps its heading, its price, its author and its date."""
+    if selection.is_thread:
+        return
+    blocks, kept = selection.blocks, running_sums(selection.kept)
+    for record in (box for run in _runs(selection, kept) for box in run):
+        if total(kept, record) < record.end - record.start:
+            lines = [at for at in range(record.start, record.end) if blocks[at].size < LINE]
+            yield from islice((at for at in lines if selection.features.prices[at]), 1)
+            for is_part in (is_heading, is_author, is_date):
+                yield from islice((at for at in lines if is_part(blocks[at])), 1)
+
+
+def catalogue(selection: Selection) -> Iterator[int]:
+    """On a page that lists products, each keeps its name and its price."""
+    blocks, prices = selection.blocks, selection.features.prices
+    if sum(prices) < _SHELF:
+        return
+    run = max(_runs(selection, running_sums(prices)), key=len, default=[])
+    if len(run) < _SHELF or (len(run) < _CATALOGUE and _sells_one_thing(selection, run[0])):
+        return
+    for card in run:
+        yield next(at for at in range(card.start, card.end) if prices[at])
+        if others := [at for at in range(card.start, card.end) if not (prices[at] or is_control(blocks[at]))]:
+            yield max(others, key=lambda at: (is_heading(blocks[at]), min(blocks[at].linked, LINE), blocks[at].size))
+
+
+def _sells_one_thing(selection: Selection, first_card: Box) -> bool:
+    under_the_title = selection.features.prices[selection.title or 0 : first_card.start][:_UNDER_THE_TITLE]
+    return selection.features.about.kind == "product" or any(under_the_title)

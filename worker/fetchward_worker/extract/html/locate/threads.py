@@ -1,0 +1,130 @@
+"""The rule for discussions: forums, questions and answers, issues and pull requests."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from operator import mul
+
+from fetchward_worker.extract.html.locate.boxes import Box
+from fetchward_worker.extract.html.locate.groups import running_sums, total
+from fetchward_worker.extract.html.locate.selection import NAVIGATION, Selection
+from fetchward_worker.extract.html.locate.traits import (
+    LINE,
+    MOST,
+    is_author,
+    is_control,
+    is_date,
+    is_links,
+    is_prose,
+    kind_of,
+    outwards,
+    tokens,
+)
+from fetchward_worker.extract.html.tree import first
+
+_SIGNED_WITHIN = 20  # Blocks from either end of a post.
+_BADGE = 40  # Bytes.
+_COMMENT = re.compile(r"comment|review|repl(?:y|ies)|conversation", re.IGNORECASE)
+_MARK_NAME = re.compile(r"accepted|solution|solved|best-?answer|vote-?count|\bvotes?\b|post-score", re.IGNORECASE)
+_MARK = re.compile(r"\b(?:accepted|best answer|solution|solved|resolved|approved|as answer)\b|[✓✔]", re.IGNORECASE)
+_PROFILE = re.compile(r"join|regist|since", re.IGNORECASE)
+_PROFILE_URL = re.compile(r"/(?:u|users?|members?|profiles?)/|member(?:list)?\.php|user\?id=")
+_AROUND_A_POST = (NAVIGATION - {b"comments", b"footer"}).union(tokens("dropdown reactions respond sig signature"))
+
+
+def thread(selection: Selection) -> Iterator[int]:
+    """Every post stays, however short, with its author, its date, its marks and the comments on it."""
+    if not (posts := _posts(selection)):
+        return
+    selection.is_thread = True
+    blocks = selection.blocks
+    for post in posts:
+        lines = [at for at in range(post.start, post.end) if blocks[at].size < LINE and not is_control(blocks[at])]
+        yield from islice((at for at in lines if _is_name(blocks[at]) and not is_date(blocks[at])), 1)
+        yield from islice((at for at in lines if _is_date_of_posting(blocks[at])), 1)
+    said = [blocks[at] for at in selection.paragraphs]
+    bodies = {kind for block in said for kind in map(kind_of, islice(outwards(block), 2)) if kind[1]}
+    # What stands between the posts is theirs too, and the box around them may end with comments on the last.
+    top = next(box for box in outwards(posts[0]) if box.end >= posts[-1].end)
+    for at in selection.uncluttered(top, _AROUND_A_POST, range(posts[0].start, top.end)):
+        block, is_past = blocks[at], at >= posts[-1].end
+        if is_control(block) or (selection.features.repeats[at] and block.size > LINE):  # Posts quote each other.
+            continue
+        if _is_comment(block) or (not is_past and (_is_mark(block) or _is_speech(block, bodies))):
+            yield at
+
+
+def _is_name(block: Box) -> bool:
+    if block.size < 2:  # One letter stands in for a portrait.
+        return False
+    link = first(block.element, "a") if block.linked else None
+    return is_author(block) or (link is not None and bool(_PROFILE_URL.search(link.get("href", ""))))
+
+
+def _is_date_of_posting(block: Box) -> bool:
+    return is_date(block) and not _PROFILE.search(block.text + (block.parent or block).label)
+
+
+def _is_mark(block: Box) -> bool:
+    return block.size < _BADGE and bool(_MARK.search(block.text) or _MARK_NAME.search(block.label))
+
+
+def _is_speech(block: Box, bodies: set[tuple[str, str]]) -> bool:
+    if block.tag in ("pre", "table") or (is_prose(block) and not is_author(block)):
+        return True
+    if block.tag == "p" and not is_links(block) and not is_author(block):
+        return True
+    return not bodies.isdisjoint(map(kind_of, islice(outwards(block), 2)))
+
+
+def _is_comment(block: Box) -> bool:
+    """Whether it is what a comment says, or who wrote it and when, and not a score or a link to act on it."""
+    around = list(islice(outwards(block), 3))
+    if not any(_COMMENT.search(box.label) for box in around) or any(box.tag == "form" for box in around):
+        return False
+    return not block.text.isdigit() and (block.size - block.linked > 1 or is_date(block))
+
+
+def _posts(selection: Selection) -> list[Box]:
+    """Signed boxes of one kind that hold most of the kept text."""
+    mass = running_sums(map(mul, selection.kept, selection.features.sizes))
+    boxes = [box for box in selection.boxes if box.end - box.start > 1 and not selection.holds_title(box)]
+    held: Counter[tuple[str, str]] = Counter()
+    for box in boxes:
+        if mass[box.end] > mass[box.start]:
+            held[kind_of(box)] += int(total(mass, box))
+    enough = 0 if selection.features.about.kind == "thread" else mass[-1] / 3
+    found = []
+    for tag, name in [kind for kind, size in held.items() if size > enough]:
+        if not name and tag not in ("article", "li"):
+            continue
+        twins = _outermost([box for box in boxes if box.tag == tag and name in box.label and kind_of(box)[1] == name])
+        if len(twins) < 2:
+            continue
+        # Comments under an article can outweigh it, but do not open the page.
+        opens = twins[0].start <= selection.opening and sum(total(mass, box) for box in twins) > MOST * mass[-1]
+        if opens or selection.features.about.kind != "article":
+            found.append(_signed(selection, twins))
+    return max(found, key=lambda posts: (len(posts), sum(box.end - box.start for box in posts)), default=[])
+
+
+def _outermost(boxes: list[Box]) -> list[Box]:
+    found = boxes[:1]
+    for box in boxes:
+        if box.start >= found[-1].end:
+            found.append(box)
+    return found
+
+
+def _signed(selection: Selection, twins: list[Box]) -> list[Box]:
+    """Those with an author or a date, if most have one, and in the same markup."""
+    signatures = {}
+    for box in twins:
+        inside = selection.blocks[box.start : box.end]
+        ends = inside[:_SIGNED_WITHIN] + inside[_SIGNED_WITHIN:][-_SIGNED_WITHIN:]
+        lines = [block for block in ends if block.size < LINE]
+        if line := next(filter(_is_name, lines), None) or next(filter(is_date, lines), None):
+            signatures[box] = kind_of(line)
+    alike = max(Counter(signatures.values()).values(), default=0)
+    return list(signatures) if alike > max(1, len(twins) / 2) else []
