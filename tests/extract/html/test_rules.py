@@ -78,9 +78,7 @@ CASES = {
         f"{MENU}<h1>Saws</h1>{P}" + cards(9, '<div><a href="/s">target</a></div><div>New</div><div>£5 target</div>')
     ],
     "introduced": [
-        story(
-            f'<p>There are two papers:</p><ul><li><a href="/1">target {HEADLINE}</a><li><a href="/2">target</a></ul>'
-        ),
+        f"{MENU}<div>{P}<p>Sure, there are two:</p><ul><li><a href=/1>target</a><li><a href=/2>target</a></ul>",
         story(after='<div><h2>Sources</h2><ul><li><a href="/1">target</a><li><a href="/2">target</a></ul></div>'),
     ],
     "whole_lists": [
