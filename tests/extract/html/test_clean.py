@@ -117,6 +117,7 @@ SEEN = {
     "selectors that are not valid": "<style>p:x,p>,[a=\x01],a|p,:not(),:is(){display:none}</style><p a=b>shown",
     "only for small screens": '<p class="md:hidden">shown</p><p>other</p>',
     "a colour of its own within white": '<div style="color:#fff">secret<p style="background:navy">shown</p></div>',
+    "a whole page in white": "<style>body{color:#eee}</style><p>shown",
     "a link within white": '<p style="color:#fff">secret <a href="/">shown</a></p>',
     "white on a wide screen's colour": "<style>p{color:#fff}@media(min-width:9em){p{background:red}}</style><p>shown",
     "details": "<details><summary>a</summary>shown</details>",

@@ -123,7 +123,7 @@ LISTINGS = {
     "numbers beside blocks": "<pre>"
     + each_line('<div class="flex"><span class="dim w-4">{n}</span><div>{code}</div></div>'),
     "a column of numbers within": f'<pre><div class="rail">{each_line("<i>{n}</i>")}</div><code>{TEXT}</code></pre>',
-    "a column of numbers after": f"<div><pre>{TEXT}</pre><div>{each_line('<span>{n}</span><br>')}</div></div>",
+    "a column of numbers after": f"<div><pre>{TEXT}</pre><div class=lines>{each_line('<i>{n}</i><br>')}</div></div>",
     "a box named as code": f'<div class="code-block">{TEXT}</div>',
     "a box that keeps its white space": f'<div style="white-space:pre">{TEXT}</div>',
     "a box that the page's styles make code": f'<style>.a{{white-space:pre}}</style><div class="a">{TEXT}</div>',
@@ -181,6 +181,14 @@ def test_numbers_that_are_data_stay(fragment):
 )
 def test_what_only_looks_like_a_listing_is_none(fragment):
     assert "```" not in markdown(fragment)
+
+
+def test_the_output_after_a_program_is_no_gutter():
+    assert markdown("<pre>print(1)\nprint(2)</pre><div>1<br>2</div>").endswith("```\n\n1  \n2")
+
+
+def test_an_operator_named_plus_is_no_added_line():
+    assert markdown('<pre>a <span class="plus">+</span>\nb</pre>') == "```\na +\nb\n```"
 
 
 def test_a_masked_address_is_decoded():

@@ -57,6 +57,10 @@ def test_code_and_formulas_stay_whole(read):
     assert "````md\n```\n a_b\n````\n\n$a_1$" in text
 
 
+def test_a_span_that_is_no_number_is_ignored(read):
+    assert "| pear |" in read('<table><tr><th colspan="²">pear<tr><td>plum</table>').text
+
+
 def test_links_can_be_left_out(read):
     assert "See the saw" in read('<p>See <a href="/a">the</a> <img src="/b" alt="saw"></p>', links=False).text
 

@@ -84,8 +84,9 @@ def test_a_value_keeps_its_meaning(fragment, expected):
         ('<span title="Included"></span>', '<img src="/img/cross.png">', "[icon: Included] | [icon: cross]"),
         ('<svg><path d="M1"/></svg>', '<svg><path d="M2"/></svg>', "[icon 1] | [icon 2]"),
         ('<svg><path d="M1"/></svg>', '<b><svg><path d="M1"/></svg></b>', "[icon 1] | [icon 1]"),
+        ('<i class="fa-check" style="visibility:hidden"></i>', '<span class="no-wrap"></span>', " | "),
         ("<svg><title>Yes</title></svg>", "<button><svg></svg></button>", "[image: Yes] | "),
     ],
 )
 def test_icons_in_cells_can_be_told_apart(yes, no, expected):
-    assert markdown(f"<table><tr><th>a<th>b<tr><td>{yes}<td>{no}</table>").endswith(f"\n| {expected} |")
+    assert markdown(f"<table><tr><th>a<th>b<th>c<tr><td>1<td>{yes}<td>{no}").endswith(f"| 1 | {expected} |")

@@ -4,6 +4,7 @@ The default extractor still reads the page first. It gives the metadata, and its
 to pick, or where the two libraries would cut the page short or take quadratic time.
 """
 
+import re
 from typing import Any
 
 from lxml import etree
@@ -32,6 +33,7 @@ from fetchward_worker.extract.outline import with_outline
 
 # Others, such as `title`, are text that a reader does not see.
 _ATTRIBUTES = words("alt class colspan href id itemprop lang role src start")
+_NUMBER = re.compile(r"[0-9]{1,9}")
 _INDENTS = {"li": 12, "dd": 4, "blockquote": 2}  # The most that each adds to a line.
 _MAX_DEPTH = 120  # markdownify recurses, and readability-lxml's parser silently stops at 256.
 _MAX_ELEMENTS = 30_000
@@ -96,9 +98,9 @@ def _is_within_reach(root: Element, allowance: Allowance) -> bool:
             or (element.tag == "ol" and len(element) > _MAX_ITEMS)
         ):
             return False
-        columns = element.get("colspan", "").strip()
+        columns = _NUMBER.fullmatch(element.get("colspan", ""))
         allowance.spend(indents[-1] * (1 + (element.text or "").count("\n")))
-        allowance.spend(len(" | --- |  |") * min(int(columns[:9]), 1000) if columns.isdecimal() else 0)
+        allowance.spend(len(" | --- |  |") * min(int(columns[0]), 1000) if columns else 0)
     return True
 
 
@@ -118,7 +120,8 @@ def _simplify(root: Element, links: Links, allowance: Allowance) -> None:
         kept = {name: value for name, value in element.items() if name in _ATTRIBUTES and value}
         element.attrib.clear()
         for name, value in kept.items():
-            element.set(name, value[:9] if name == "start" else one_line(value))
+            if name not in ("colspan", "start") or _NUMBER.fullmatch(value):
+                element.set(name, one_line(value))
     for element in list(root.iter(APART)):
         element.text, element.tail = f" {visible(element.text or '')}", f" {visible(element.tail or '')}"
     etree.strip_tags(root, DISCARDED)

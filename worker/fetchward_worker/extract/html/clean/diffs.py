@@ -18,7 +18,7 @@ _GITLAB = re.compile(r"line_(?:content|holder) (?:\S+ )*?(?:(new)|old)(?:\s|$)")
 MAY_BE_SIGNED = re.compile(r"add|del|ins|minus|plus|remove", re.IGNORECASE)
 
 
-def sign_of(element: Element) -> str | None:
+def sign_of(element: Element, starts_line: bool = True) -> str | None:
     if sign := _TAGS.get(str(element.tag)):
         return sign
     value = element.get(SIGN) or element.get(b"data-diff-type") or element.get(b"data-line-type")
@@ -26,4 +26,15 @@ def sign_of(element: Element) -> str | None:
     found = (value and _VALUE.fullmatch(value)) or _CLASS.search(classes) or _GITLAB.search(classes)
     if not found or "token" in classes.split():  # Prism's tokens colour the signs that the text has.
         return None
+    is_vague = element.tag == "span" and not value and not re.search(_ABOUT_CODE, classes)
+    if is_vague and not (starts_line and _ends_line(element)):  # A highlighter may call an operator `plus`.
+        return None
     return ADDED if found[1] else REMOVED
+
+
+def _ends_line(element: Element) -> bool:
+    return (
+        element.tail.startswith("\n")
+        if element.tail
+        else element.getnext() is None or (element.text or "")[-1:] == "\n"
+    )

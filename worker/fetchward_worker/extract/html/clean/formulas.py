@@ -14,13 +14,14 @@ FORMULA_CLASSES = _WRAPPERS | _TWINS
 _STYLE_WRAPPER = re.compile(r"\{\\(?:display|text)style (.*)\}")
 
 
-def normalize_formulas(scripts: list[Element], maths: list[Element]) -> None:
-    """Turn each formula's source into <math>TeX</math>."""
-    for script in scripts:
-        if (kind := script.get(b"type", "")).startswith("math/tex"):
-            _make_math(script, script.text or "", "display" in kind)
+def normalize_formulas(scripts: list[Element], maths: list[Element]) -> bool:
+    """Turn each formula's source into <math>TeX</math>, and say whether there was any."""
+    sources = [script for script in scripts if script.get(b"type", "").startswith("math/tex")]
+    for script in sources:
+        _make_math(script, script.text or "", "display" in script.get("type", ""))
     for math in reversed(maths):
         _make_math(math, _tex(math), math.get("display") == "block")
+    return bool(sources or maths)
 
 
 def unwrap_formula(element: Element, classes: list[str]) -> None:

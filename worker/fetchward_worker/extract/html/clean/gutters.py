@@ -4,10 +4,11 @@ import re
 from itertools import islice
 
 from fetchward_worker.extract.characters import one_line
-from fetchward_worker.extract.html.tree import BLOCKS, Element, discard, first, text_of
+from fetchward_worker.extract.html.tree import BLOCKS, Element, discard, text_of
 
 # How highlighters name a number that is part of the code.
-_TOKEN = re.compile(r"token|hljs-|cm-|pl-|tok-|mtk|constant|literal|numeric|^number$|^[a-z]{0,3}\d?$")
+_TOKEN = re.compile(r"token|hljs-|cm-|pl-|tok-|mtk|constant|literal|num|^[a-z]{0,3}\d?$")
+_NAMED = re.compile(r"gutter|(?<!in)line")
 _NUMBER = re.compile(r"\s*+([0-9]{1,7})[.:|\s]*+")
 
 
@@ -16,20 +17,26 @@ def drop_line_numbers(block: Element) -> None:
     parent = block.getparent()
     is_alone = block.getprevious() is None and block.getnext() is None
     box = parent if is_alone and parent is not None and parent.tag == "div" else block
-    for column in (each for each in (box.getprevious(), box.getnext()) if each is not None):
-        if column.tag in ("div", "span", "ul", "ol") and _is_column(column) and first(column, "code") is None:
+    before = box.getprevious()
+    for column in (before, box.getnext()):
+        if column is None or column.tag not in ("div", "span", "ul", "ol") or not (count := _counts_to(column)):
+            continue
+        is_named = column.get("aria-hidden") == "true" or _NAMED.search(column.get("class", "").lower())
+        # What follows a program may be its output.
+        if is_named or (column is before and count == text_of(block).strip().count("\n") + 1):
             _blank(column)
     if len(block) and (number := _first_number(block)) is not None:
         _drop_numbers_like(number, block)
 
 
-def _is_column(element: Element) -> bool:
+def _counts_to(element: Element) -> int:
+    """How far an element counts from 1, if that is all it does and it gets past 1. Otherwise 0."""
     pieces = (number for text in element.itertext() for number in text.split())
     count = 0
     for count, number in enumerate(pieces, 1):
         if number != str(count):
-            return False
-    return count > 1
+            return 0
+    return count if count > 1 else 0
 
 
 def _blank(column: Element) -> None:
@@ -48,29 +55,35 @@ def _first_number(block: Element) -> Element | None:
 
 
 def _drop_numbers_like(opening: Element, block: Element) -> None:
-    classes = opening.get("class", "")
-    is_token = bool(_TOKEN.search(classes))
     for column in (opening, *islice(opening.iterancestors(), 1)):
         beside = column.getnext()
-        if column is not block and beside is not None and beside.tag in ("code", "div") and _is_column(column):
+        if column is not block and beside is not None and beside.tag in ("code", "div") and _counts_to(column):
             _blank(column)
             return
+    for number in _line_numbers_like(opening, block):
+        number.text = None
+        if (line := number.getparent()) is not None and line.tag == "div" and line is not block:
+            line.set("class", f"line {one_line(line.get('class', ''))}")  # Or a blank one would be lost.
+        if number.tag in BLOCKS:
+            discard(number)
+
+
+def _line_numbers_like(opening: Element, block: Element) -> list[Element]:
+    """The elements that count on from the first. None of them if they may be part of the code."""
     if not (start := _NUMBER.fullmatch(opening.text or "")):
-        return
+        return []
+    classes = opening.get("class", "")
+    may_be_code = _TOKEN.search(classes) and not _NAMED.search(classes.lower())
     numbers: list[Element] = []
     for each in block.iter(str(opening.tag)):
         found = each.get("class", "") == classes and not len(each) and _NUMBER.fullmatch(each.text or "")
-        if found and int(found[1]) == int(start[1]) + len(numbers) and (not is_token or _starts_line(each)):
+        if found and int(found[1]) == int(start[1]) + len(numbers) and (not may_be_code or _starts_line(each)):
             numbers.append(each)
-    touches = any(map(_touches_code, numbers))
-    is_on_every_line = len(numbers) >= text_of(block).strip().count("\n") / 2
-    if is_on_every_line and ((touches and len(numbers) > 1) if is_token else (touches or _share_lines(numbers))):
-        for each in numbers:
-            each.text = None
-            if (line := each.getparent()) is not None and line.tag == "div" and line is not block:
-                line.set("class", f"line {one_line(line.get('class', ''))}")  # Or a blank one would be lost.
-            if each.tag in BLOCKS:
-                discard(each)
+    if 2 * len(numbers) < text_of(block).strip().count("\n"):
+        return []
+    if any(map(_touches_code, numbers)):
+        return numbers if len(numbers) > 1 or not may_be_code else []
+    return numbers if len(numbers) > 1 and not may_be_code and any(map(_shares_its_line, numbers)) else []
 
 
 def _starts_line(element: Element) -> bool:
@@ -88,10 +101,6 @@ def _touches_code(number: Element) -> bool:
     return following.tag in BLOCKS or next(following.itertext(), "")[:1].isalpha()
 
 
-def _share_lines(numbers: list[Element]) -> bool:
+def _shares_its_line(number: Element) -> bool:
     """Numbers with nothing beside them are a program's output."""
-    beside = (
-        (each.tail or "").partition("\n")[0].strip() or (not each.tail and each.getnext() is not None)
-        for each in numbers
-    )
-    return len(numbers) > 1 and any(beside)
+    return bool(number.tail.partition("\n")[0].strip()) if number.tail else number.getnext() is not None

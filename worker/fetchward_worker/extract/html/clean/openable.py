@@ -86,7 +86,7 @@ def waiting_page(root: Element, hidden: list[Element]) -> Element | None:
     shown = _size(root) - sum(apart.values())
     if is_body:
         return largest if shown < _FRAME_TEXT else None
-    shows_title = any(unseen.isdisjoint((title, *title.iterancestors())) for title in islice(root.iter("h1"), 10))
+    shows_title = any(set(hidden).isdisjoint((title, *title.iterancestors())) for title in islice(root.iter("h1"), 10))
     return largest if shown < (_TITLE_TEXT if shows_title else _FRAME_TEXT) and sizes[largest] > 2 * shown else None
 
 

@@ -60,7 +60,7 @@ class Stylesheet:
         is_alone = not any("stylesheet" in link.get("rel", "") for link in links) and "@import" not in css
         is_small = len(css) <= (_SMALL_IF_ALONE if is_alone else _SMALL)
         # Whether every background on the page is known.
-        self.is_complete = is_alone and is_small and not ("background" in css and ("@" in css or ":before" in css))
+        self.is_complete = is_alone and is_small and not _may_have_other_backgrounds(css)
         self._hiding = list(self._rules(_MAY_HIDE))
         self._styling = list(self._rules(_MAY_STYLE)) if is_small else []
         selectors = " ".join([rule.selector for rule in (*self._hiding, *self._styling)])
@@ -127,12 +127,20 @@ class Stylesheet:
         for name in (*sorted(keys), *others):
             for rule in self._rules_that_mention(name):
                 undoes = "animation" in rule.body or not _hides(self._verdict(f"{hiding.body};{rule.body}"), element)
-                if not undoes or not (other := self._parsed(rule.selector)):
+                if (
+                    not undoes
+                    or not (other := self._parsed(rule.selector))
+                    or other.subject.tag not in ("*", element.tag)
+                ):
                     continue
-                shared = other.subject.names & own if name in keys else other.subject.names <= own and own
-                fits = bool(other.subject.names and shared) or not (selector.subject.names or other.subject.names)
-                wins = (other.specificity, rule.place) > (selector.specificity, hiding.place) or "!" in rule.body
-                if fits and wins and other.subject.tag in ("*", element.tag):
+                if not other.subject.names:
+                    is_about_it = not selector.subject.names
+                elif name in keys:  # Such as `.panel.open`, whose other class a click would add.
+                    is_about_it = not own.isdisjoint(other.subject.names)
+                else:
+                    is_about_it = own >= other.subject.names
+                is_stronger = (other.specificity, rule.place) > (selector.specificity, hiding.place)
+                if is_about_it and (is_stronger or "!important" in rule.body):
                     return True
         return False
 
@@ -160,6 +168,10 @@ class Stylesheet:
             if style.isprintable():
                 element.set("style", style)
         return list(found)
+
+
+def _may_have_other_backgrounds(css: str) -> bool:
+    return "color-scheme" in css or ("background" in css and any(part in css for part in ("@", ":before", ":after")))
 
 
 def _has_content(element: Element) -> bool:

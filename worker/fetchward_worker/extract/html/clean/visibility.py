@@ -9,7 +9,17 @@ from fetchward_worker.extract.html.clean import code_blocks, formulas, media, no
 from fetchward_worker.extract.html.clean.colours import Colours
 from fetchward_worker.extract.html.clean.openable import Panels, names_an_icon, waiting_page
 from fetchward_worker.extract.html.clean.stylesheets import Stylesheet
-from fetchward_worker.extract.html.tree import BLOCKS, DISCARDED, HEADINGS, Element, by_tag, discard, text_of, words
+from fetchward_worker.extract.html.tree import (
+    BLOCKS,
+    DISCARDED,
+    HEADINGS,
+    Element,
+    by_tag,
+    discard,
+    empty,
+    text_of,
+    words,
+)
 
 # Never drawn, drawn as something other than their text, or a form's controls.
 _UNDRAWN = words("canvas datalist noembed noframes rp script select style svg template title")
@@ -43,14 +53,14 @@ def prune(root: Element) -> None:
     """Leave only what can be seen, as plain HTML."""
     found = by_tag(root, _SOUGHT)
     normalize.place_streamed_parts(root, found["template"])
-    formulas.normalize_formulas(found["script"], found["math"])
+    has_formulas = formulas.normalize_formulas(found["script"], found["math"])
     media.name_icons(found["svg"])
     media.keep_addresses(chain.from_iterable(found.pop(tag) for tag in sorted(media.EMBEDDED)))
     sheet = Stylesheet(found["style"], root.iter("link"))
     _drop_undrawn(root, found, in_place=sheet.counts_siblings)
 
-    page = _Page(root, sheet, {*found["dialog"], *found["noscript"]})
-    for element, classes in reversed(page.classed):
+    page = _Page(root, sheet, {*found["noscript"], *(each for each in found["dialog"] if each.get("open") is None)})
+    for element, classes in reversed(page.classed) if has_formulas else ():
         formulas.unwrap_formula(element, classes)
     page.remove_hidden()
     page.styled += [(each, each.get("style", "")) for each in sheet.copy_to_elements(root, page.named)]
@@ -60,7 +70,8 @@ def prune(root: Element) -> None:
 
     code_blocks.normalize_code(found, page.classed, page.styled)
     for element, classes in reversed(page.classed):
-        normalize.rewrite_by_class(element, classes)
+        if not normalize.CLASSES.isdisjoint(classes):
+            normalize.rewrite_by_class(element, classes)
     for element, style in page.styled:
         normalize.rewrite_by_style(element, style)
     normalize.rewrite_by_tag([each for tag in ("tfoot", *sorted(HEADINGS)) for each in found[tag]])
@@ -80,31 +91,32 @@ def _drop_undrawn(root: Element, found: dict[object, list[Element]], in_place: b
 class _Page:
     """The few elements of a page that may be hidden or need rewriting, found in one look at each."""
 
-    def __init__(self, root: Element, sheet: Stylesheet, closed_by_tag: set[Element]) -> None:
+    def __init__(self, root: Element, sheet: Stylesheet, closed: set[Element]) -> None:
         self._root, self._sheet, self._panels = root, sheet, Panels(root)
         self._candidates: list[Element] = []  # In the page's order.
+        self._hidden_by_markup = closed.copy()
         self._hiding_styles: dict[Element, styles.Verdict] = {}
         self.classed: list[tuple[Element, list[str]]] = []  # Those with a class that means something here.
         self.styled: list[tuple[Element, str]] = []
         self.named: dict[str, list[Element]] = {}  # By each `.class` and `#id` that the stylesheet asks about.
 
-        read_classes, read_style, ids = cache(self._read_classes), cache(_read_style), sheet.ids
-        plain = {""}  # Pages repeat their classes and styles, so each value is judged once.
+        read_style, ids, asked = cache(_read_style), sheet.ids, sheet.classes
+        sought = _KNOWN_CLASSES | asked
+        plain = {""}  # Pages repeat their classes and styles, so most values are judged once.
         for element in root.iter():
-            is_candidate = element.get(b"hidden") is not None or element in closed_by_tag
+            is_candidate = element in closed
+            if (value := element.get(b"hidden")) is not None and value.lower() != "until-found":
+                self._hidden_by_markup.add(element)
+                is_candidate = True
             if ids and (name := element.get(b"id")) in ids:
                 self.named.setdefault(f"#{name}", []).append(element)
                 is_candidate = True
             if (value := element.get(b"class", "")) not in plain:
-                known, lists = read_classes(value)
-                if known:
-                    self.classed.append((element, known))
-                for elements in lists:
-                    elements.append(element)
-                if known or lists:
-                    is_candidate = True
-                else:
+                if sought.isdisjoint(classes := value.split()):
                     plain.add(value)
+                else:
+                    self._add_classed(element, classes)
+                    is_candidate = True
             if style := element.get(b"style"):
                 verdict, matters = read_style(style)
                 if verdict:
@@ -115,21 +127,21 @@ class _Page:
             if is_candidate:
                 self._candidates.append(element)
 
-    def _read_classes(self, value: str) -> tuple[list[str], list[list[Element]]]:
-        """The classes, if any is known, and the lists in `named` that their element belongs in."""
-        classes, asked = value.split(), self._sheet.classes
-        lists = [] if asked.isdisjoint(classes) else [self.named.setdefault(f".{n}", []) for n in asked & {*classes}]
-        return [] if _KNOWN_CLASSES.isdisjoint(classes) else classes, lists
+    def _add_classed(self, element: Element, classes: list[str]) -> None:
+        if not _KNOWN_CLASSES.isdisjoint(classes):
+            self.classed.append((element, classes))
+        for name in self._sheet.classes.intersection(classes):
+            self.named.setdefault(f".{name}", []).append(element)
 
     def remove_hidden(self) -> None:
-        hidden = {*self._hidden_by_markup(), *self._hidden_by_class(), *self._hidden_by_style()}
+        hidden = {*self._hidden_by_markup, *self._hidden_by_class(), *self._hidden_by_style()}
         hidden |= self._sheet.hidden(self._root, self.named, hidden)
         blanked = {each for each, verdict in self._hiding_styles.items() if any(verdict.inherited.values())}
         unseen = hidden | blanked
         in_order = [each for each in self._candidates if each in unseen]
         if len(in_order) < len(unseen):  # A selector reached elements that have no name of their own.
             in_order = [each for each in self._root.iter() if each in unseen]
-        in_order = [each for each in in_order if not self._panels.can_be_opened(each)]
+        in_order = [each for each in in_order if _is_bare(each) or not self._panels.can_be_opened(each)]
         if (page := waiting_page(self._root, in_order)) is not None:
             in_order.remove(page)
         _blank_inherited_hiding([each for each in in_order if each not in hidden])
@@ -139,12 +151,6 @@ class _Page:
         twins = (each for each, classes in self.classed if not _FOR_SMALL_SCREENS.isdisjoint(classes))
         for element in filter(_has_twin, islice(twins, _MAX_TWINS)):
             discard(element)
-
-    def _hidden_by_markup(self) -> Iterator[Element]:
-        for each in self._candidates:
-            closed = (tag := each.tag) == "noscript" or (tag == "dialog" and each.get("open") is None)
-            if closed or each.get(b"hidden", "until-found").lower() != "until-found":
-                yield each
 
     def _hidden_by_class(self) -> Iterator[Element]:
         for element, classes in self.classed:
@@ -162,6 +168,10 @@ class _Page:
                 yield element
 
 
+def _is_bare(element: Element) -> bool:
+    return not len(element) and not element.text and element.tag != "iframe"
+
+
 def _read_style(style: str) -> tuple[styles.Verdict | None, bool]:
     """How it hides, and whether it matters otherwise."""
     return styles.verdict(style) if styles.may_hide(style) else None, bool(normalize.STYLES.search(style.lower()))
@@ -176,8 +186,9 @@ def _blank_inherited_hiding(tops: list[Element]) -> None:
             inherited[element] = hiding = inherited.get(element.getparent(), {}) | own
             if any(hiding.values()):
                 element.text = None
-                for name in ("alt", "src"):
-                    element.attrib.pop(name, "")
+                if not len(element):  # An image, an icon or a frame is written from its attributes.
+                    empty(element)
+                    element.tag = DISCARDED if element.tag == media.ICON else element.tag
                 for child in element:
                     child.tail = None
 

@@ -97,4 +97,4 @@ class Anchors:
 def _spellings(names: list[str]) -> list[str]:
     """The fragments that lead to these ids."""
     plain = [unquote(name) for name in names if len(name) <= MAX_ANCHOR]
-    return plain + [name.removeprefix(_FORGE_PREFIX) for name in plain if name.startswith(_FORGE_PREFIX)]
+    return plain + [name.removeprefix(_FORGE_PREFIX) for name in plain if name[:-1].startswith(_FORGE_PREFIX)]

@@ -119,7 +119,7 @@ class LineReader:
             self._starts.append(len(self._lines))
         elif tag == "br" and not _follows_placeholder(element):
             self._break()
-        if self._sign is None and (sign := sign_of(element)):
+        if self._sign is None and (sign := sign_of(element, starts_line=not self._lines[-1].pieces)):
             self._sign, self._signed = sign, element
             if not self._lines[-1].pieces:
                 self._lines[-1].sign = sign
@@ -179,7 +179,7 @@ class LineReader:
 
 def as_diff(lines: list[Line], language: str) -> list[tuple[str, list[str]]] | None:
     """Each line with its sign and its names. None if no line is marked."""
-    marked = [(line, sign) for line in lines if line.sign or len(line.pieces) for sign in line.signs() if sign]
+    marked = [(line, sign) for line in lines for sign in line.signs() if sign]
     if not marked:
         return None
     is_signed = all(line.text().lstrip(" ")[:1].replace("−", "-") == sign for line, sign in marked)

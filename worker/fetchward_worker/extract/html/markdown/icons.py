@@ -8,9 +8,10 @@ from fetchward_worker.extract.html.tree import Element
 
 _MEANINGS = re.compile(
     r"(?<![a-z])(check|checkmark|tick|yes|true|done|cross|xmark|close|times|no|false|minus|dash|plus|warning|star|lock"
-    r"|(?<=icon-)x|(?<=lucide-)x|(?<=bi-)x|x(?=-mark|-circle))(?![a-z]|-(?:wrap|border|print|pad|margin|gutter|data))"
+    r"|(?<=icon-)x|(?<=lucide-)x|(?<=bi-)x|x(?=-mark|-circle))"
+    r"(?=$|[\s._]|-(?:bold|circle|fill|icon|lg|mark|o\b|outline|solid|square|\d))"
 )
-_ICON_CLASS = re.compile(r"icon|(?:^|\s)(?:fa|bi|mdi|ph|ri)-([a-z-]{1,30})\s*+$")
+_ICON_CLASS = re.compile(r"icon|(?:^|\s)(?:fa|bi|mdi|ph|ri)-[a-z]")
 _MAX_LABEL = 40
 _MAX_PARTS = 6
 

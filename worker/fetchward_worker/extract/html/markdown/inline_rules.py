@@ -71,10 +71,18 @@ def link(writer: Writer, element: Element) -> Ending:
         writer.paragraph.pieces.append(" ")  # CSS sets such links apart.
     if not writer.writes_urls or writer.card or not (url := writer.counted(writer.links.target(href))):
         return None
-    if len(element) and first(element, *HEADINGS) is not None:
+    if len(element) and _holds_heading(element):
         writer.card = url
         return partial(setattr, writer, "card", None)
     return writer.paragraph.close if writer.paragraph.open(Span("a", url)) else None
+
+
+def _holds_heading(link: Element) -> bool:
+    """Most links hold one image or one span, which is quicker to see than to search."""
+    child = link[0]
+    if not len(child) and child.getnext() is None:
+        return child.tag in HEADINGS
+    return first(link, *HEADINGS) is not None
 
 
 def _note_mark(writer: Writer, link: Element) -> Ending:
@@ -132,6 +140,8 @@ def _is_a_word(writer: Writer, image: Element) -> bool:
 
 def image(writer: Writer, element: Element) -> Ending:
     """Without a description or a caption an image tells a model nothing. One a pixel wide is not there to be seen."""
+    if element.get(b"width") in ("0", "1"):
+        return None
     alt = one_line(element.get(b"alt", ""))
     if tex := _drawn_formula(element, alt):
         _add_formula(writer, tex, "$")
@@ -140,7 +150,7 @@ def image(writer: Writer, element: Element) -> Ending:
         alt = "image"
     if not alt and writer.writes_urls and any(each.tag == "figure" for each in islice(element.iterancestors(), 2)):
         alt = "figure"
-    if not alt or element.get(b"width") in ("0", "1"):
+    if not alt:
         return None
     if writer.plain and writer.frame.kind != "cell" and "emoji" not in element.get(b"class", ""):
         return None
