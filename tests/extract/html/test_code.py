@@ -52,6 +52,12 @@ DIFFS = {
     + '<td class="diff-marker"><td class="diff-context"><div>tls:</div>' * 2
     + '<tr><td data-marker="−"><td class="diff-deletedline"><div>  verify: <del>false</del></div>'
     '<td data-marker="+"><td class="diff-addedline"><div>  verify: <ins>true</ins></div>',
+    "diff2html": "<table>"
+    + diff(
+        '<tr><td class="d2h-code-linenumber d2h-{name}"><div>1</div>\n<div>1</div><td class="d2h-{name}">\n <div>\n'
+        "  <span>{sign}</span>\n  <span>{code}</span>\n </div>\n</td>",
+        ("cntx", "del", "ins"),
+    ),
     "unnamed rows": "<table>" + diff('<tr class="{name}"><td data-line-number="1"><td>{code}', ("", "del", "add")),
     "rows with their signs": "<table>" + diff('<tr><td class="line-no">1<td>{sign}<td><code>{code}</code>'),
     "Shiki": "<pre><code>" + diff('<span class="line {name}">{code}</span>\n', ("", "diff remove", "diff add")),
@@ -119,6 +125,7 @@ LISTINGS = {
     "an editor that has drawn only some lines": f"<div><textarea>{TEXT}</textarea><pre>if ebb:</pre></div>",
     "MkDocs": "<pre><code>" + each_line('<a id="n-{n}"></a><span class="linenos" data-linenos="{n} "></span>{code}\n'),
     "numbers with no known name": "<pre>" + each_line('<span class="text-muted">{n} </span>{code}\n'),
+    "numbers with only a style": "<pre>" + each_line('<a id="a{n}"></a><span style="padding:5px">{n}</span>{code}\n'),
     "numbers with no name": "<pre>" + each_line("<span>{n}</span><span>{code}</span>\n"),
     "numbers beside blocks": "<pre>"
     + each_line('<div class="flex"><span class="dim w-4">{n}</span><div>{code}</div></div>'),
@@ -181,6 +188,11 @@ def test_numbers_that_are_data_stay(fragment):
 )
 def test_what_only_looks_like_a_listing_is_none(fragment):
     assert "```" not in markdown(fragment)
+
+
+def test_a_compilers_message_is_no_line_of_the_program():
+    page = '<pre class="twoslash"><span>a = 1</span><div class="twoslash-meta-line">Not a string.</div>b</pre>'
+    assert markdown(page) == "```\na = 1\n// Not a string.\nb\n```"
 
 
 def test_the_output_after_a_program_is_no_gutter():

@@ -58,7 +58,7 @@ def test_code_and_formulas_stay_whole(read):
 
 
 def test_a_span_that_is_no_number_is_ignored(read):
-    assert "| pear |" in read('<table><tr><th colspan="²">pear<tr><td>plum</table>').text
+    assert "| pear |" in read(f'<table><tr><th colspan="²">pear<tr><td>{PROSE}</table>').text
 
 
 def test_links_can_be_left_out(read):

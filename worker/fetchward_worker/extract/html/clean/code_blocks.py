@@ -26,6 +26,7 @@ _NOT_IN_CODE = HEADINGS | words("img ol p pre table textarea ul")
 _NO_CODE_BLOCK = HEADINGS | words("dt pre td th")
 _LABEL = re.compile(r"(?<![a-z])(?:caption|file-?name|head(?:er|ing)?|label|lang(?:uage)?(?:-id)?(?!-)|title)(?![a-z])")
 _LANGUAGE_NAME = re.compile(r"[a-z][a-z0-9+#]{0,11}")
+_MESSAGES = words("error meta-line tag-line twoslash-meta-line twoslash-tag-line")
 _MAX_LABEL = 120
 _MAX_BOX = 20_000  # Elements in a box that may turn out not to be code.
 
@@ -50,6 +51,8 @@ def normalize_code(
             if len(block):
                 _move_label_out(block)
                 _rewrite_directory_index(block)
+            if "twoslash" in block.get(b"class", ""):
+                _comment_out_messages(block)
             drop_line_numbers(block)
     for area in found["textarea"][:50]:
         _drop_editors_copy(area)
@@ -129,6 +132,18 @@ def _is_label(element: Element) -> bool:
         return False
     text = text_of(element).strip()
     return len(text) <= _MAX_LABEL and any(map(str.isalpha, text)) and bool(is_named or first(element, "code") is None)
+
+
+def _comment_out_messages(block: Element) -> None:
+    """Twoslash shows TypeScript's errors and types between the lines."""
+    for each in reversed(list(block.iter("div", "span"))):
+        classes = each.get("class", "").split()
+        if "error-behind" in classes:  # A copy that holds the place open.
+            discard(each)
+        elif each.tag == "div" and not _MESSAGES.isdisjoint(classes):
+            text = one_line(" ".join(each.itertext()))
+            each.clear(keep_tail=True)
+            each.text = f"// {text}" if text else None
 
 
 def _rewrite_directory_index(block: Element) -> None:

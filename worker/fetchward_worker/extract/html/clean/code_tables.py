@@ -8,10 +8,10 @@ from lxml import etree
 from fetchward_worker.extract.html.clean.diffs import ADDED, REMOVED, SIGN, sign_of
 from fetchward_worker.extract.html.tree import Element, anchor_name, first, text_of
 
-# GitHub, Gitea, GitLab, highlight.js, a browser's view of source, and MediaWiki.
+# GitHub, Gitea, GitLab, highlight.js, a browser's view of source, MediaWiki and diff2html.
 _CODE_CELL = re.compile(
     r"(?:^|\s)(?:blob-code|diff-text-cell|lines-code|line_content|hljs-ln-code|line-content"
-    r"|diff-(?:addedline|deletedline|context))(?:\s|$)"
+    r"|diff-(?:addedline|deletedline|context))(?:\s|$)|^d2h-(?:cntx|del|info|ins)"
 )
 _NUMBER_ATTRIBUTES = ("data-line-number", "data-line-num", "data-linenumber")
 _NUMBER_CELL = re.compile(r"lines?[-_]?n(?:um|o)|gutter")
@@ -97,11 +97,12 @@ def _marker(cell: Element) -> str | None:
 
 
 def _line(cell: Element, sign: str | None, names: list[str | None]) -> Element:
-    if len(cell) and _is_layout(cell.text):
-        cell.text = None
-    for child in cell:
-        if _is_layout(child.tail):
-            child.tail = None
+    for box in (cell, *cell.iterchildren("div")):
+        if len(box) and _is_layout(box.text):
+            box.text = None
+        for child in box:
+            if _is_layout(child.tail):
+                child.tail = None
     cell.tag, cell.tail = "div", None
     cell.set("class", "line")
     if sign:

@@ -9,6 +9,7 @@ from fetchward_worker.extract.html.tree import BLOCKS, Element, discard, text_of
 # How highlighters name a number that is part of the code.
 _TOKEN = re.compile(r"token|hljs-|cm-|pl-|tok-|mtk|constant|literal|num|^[a-z]{0,3}\d?$")
 _NAMED = re.compile(r"gutter|(?<!in)line")
+_SPACING = re.compile(r"margin|padding|width")
 _NUMBER = re.compile(r"\s*+([0-9]{1,7})[.:|\s]*+")
 
 
@@ -72,11 +73,12 @@ def _line_numbers_like(opening: Element, block: Element) -> list[Element]:
     """The elements that count on from the first. None of them if they may be part of the code."""
     if not (start := _NUMBER.fullmatch(opening.text or "")):
         return []
-    classes = opening.get("class", "")
-    may_be_code = _TOKEN.search(classes) and not _NAMED.search(classes.lower())
+    classes, is_spaced = opening.get("class", ""), _is_spaced(opening)
+    may_be_code = _TOKEN.search(classes) and not _NAMED.search(classes.lower()) and not is_spaced
     numbers: list[Element] = []
     for each in block.iter(str(opening.tag)):
-        found = each.get("class", "") == classes and not len(each) and _NUMBER.fullmatch(each.text or "")
+        is_alike = each.get("class", "") == classes and _is_spaced(each) == is_spaced
+        found = is_alike and not len(each) and _NUMBER.fullmatch(each.text or "")
         if found and int(found[1]) == int(start[1]) + len(numbers) and (not may_be_code or _starts_line(each)):
             numbers.append(each)
     if 2 * len(numbers) < text_of(block).strip().count("\n"):
@@ -84,6 +86,11 @@ def _line_numbers_like(opening: Element, block: Element) -> list[Element]:
     if any(map(_touches_code, numbers)):
         return numbers if len(numbers) > 1 or not may_be_code else []
     return numbers if len(numbers) > 1 and not may_be_code and any(map(_shares_its_line, numbers)) else []
+
+
+def _is_spaced(number: Element) -> bool:
+    """The style of a number in the code is only a colour."""
+    return bool(_SPACING.search(number.get(b"style", "")))
 
 
 def _starts_line(element: Element) -> bool:
