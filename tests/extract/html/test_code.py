@@ -96,6 +96,10 @@ def test_a_removed_item_of_a_list_gets_a_sign_besides_its_dash():
     assert markdown('<pre>a:\n<span class="line remove">- b</span></pre>') == "```diff\n a:\n-- b\n```"
 
 
+def test_a_patch_that_only_removes_is_not_signed_twice():
+    assert markdown('<pre>@@ -1 +0,0 @@\n<span class="line remove">-b</span></pre>').endswith("@@\n-b\n```")
+
+
 def test_a_review_stays_between_the_lines_that_it_is_about():
     page = f"<table><tr>{side('+', 'a')}<tr><td colspan=3><p>Why?</p><tr>{side('-', 'b')}</table>"
     assert markdown(page) == "```diff\n+a\n```\n\nWhy?\n\n```diff\n-b\n```"

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 Style: TypeAlias = Mapping[str, str]
 
-COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
+COMMENT = re.compile(r"/\*(?:[^*]++|\*(?!/))*+(?:\*/)?")
 _ESCAPE = re.compile(r"\\(?:0{0,4}([2-7][0-9a-f])\s?|(.))")
 _LENGTH = re.compile(r"([+-]?\d*\.?\d+)([a-z%]*)")
 _PIXELS = {"em": 16, "rem": 16, "ch": 8, "ex": 8, "pt": 1.33, "in": 96, "cm": 38, "mm": 3.8, "vw": 10, "vh": 10}

@@ -184,7 +184,8 @@ def as_diff(lines: list[Line], language: str) -> list[tuple[str, list[str]]] | N
         return None
     is_signed = all(line.text().lstrip(" ")[:1].replace("−", "-") == sign for line, sign in marked)
     # Removed lines alone that start with a dash could be the items of a list in YAML.
-    if is_signed and (language in ("diff", "patch") or any(sign == ADDED for _, sign in marked)):
+    is_patch = language in ("diff", "patch") or any(line.text().startswith("@@ ") for line in lines)
+    if is_signed and (is_patch or any(sign == ADDED for _, sign in marked)):
         return [(line.text(), line.names) for line in lines]
     diff = []
     for line in lines:
