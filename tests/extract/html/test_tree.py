@@ -1,3 +1,5 @@
+import tracemalloc
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -34,6 +36,24 @@ def test_a_stray_end_of_page_does_not_end_a_hidden_element():
 )
 def test_past_a_limit_a_page_is_refused_and_not_cut(page):
     assert refusal(page.encode(), "text/html") is Reason.TOO_COMPLEX
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        f'<base href="/{"a" * 8000}/">' + "<a href=b>c</a>" * 3000,
+        "<ol start=99999999><li>" * 12 + "<pre>" + "a\n" * 99_000,
+    ],
+    ids=["links", "indents"],
+)
+def test_text_that_would_outgrow_its_page_is_never_built(page):
+    read("<p>This loads the reader.")
+    tracemalloc.start()
+    try:
+        assert refusal(page.encode(), "text/html") is Reason.TOO_COMPLEX
+        assert tracemalloc.get_traced_memory()[1] < 15_000_000
+    finally:
+        tracemalloc.stop()
 
 
 TAGS = "a b body br button code div h1 html img li math nav noscript ol p pre sup table td template tfoot th tr ul"

@@ -107,10 +107,8 @@ def _is_an_articles_body(element: Element) -> bool:
 def _outermost_sizes(elements: list[Element]) -> dict[Element, int]:
     """The sizes of those that are in no other. They must come in the page's order."""
     sizes: dict[Element, int] = {}
-    inner: set[Element] = set()
     for element in elements:
-        if element not in inner:
-            inner.update(element.iter())
+        if sizes.keys().isdisjoint(element.iterancestors()):
             sizes[element] = _size(element)
     return sizes
 
