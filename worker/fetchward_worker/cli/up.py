@@ -14,13 +14,14 @@ from fetchward_worker.settings import load
 @concurrency_option
 @click.option("--redis-port", type=PORT, metavar="N", help="On loopback.  [default: any]")
 @click.option("--flower-port", type=PORT, metavar="N", help="On loopback.  [default: any]")
+@click.option("--serve-port", type=PORT, metavar="N", help="On loopback.  [default: any]")
 @config_option
-def up(workers: int, concurrency: int, redis_port: int | None, flower_port: int | None, config: Path | None) -> None:
-    """Run a pool here, without Docker: a private Redis, workers, and Flower if it is installed.
+def up(workers: int, concurrency: int, config: Path | None, **ports: int | None) -> None:
+    """Run a pool here, without Docker: a private Redis, workers, and the HTTP service and Flower if installed.
 
-    Prints the client's URL and Flower's once it serves. Ctrl-C or SIGTERM lets running jobs end, then ends it all.
+    Prints their URLs and a first key once it serves. Ctrl-C or SIGTERM lets running jobs end, then ends it all.
     """
-    load(config)
+    has_teams = bool(load(config).teams)
     from fetchward_worker.deploy.up import Plan, run_pool
 
-    run_pool(Plan(config, workers, concurrency, redis_port or 0, flower_port or 0), say)
+    run_pool(Plan(config, has_teams, workers, concurrency, **{name: port or 0 for name, port in ports.items()}), say)
