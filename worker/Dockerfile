@@ -1,5 +1,6 @@
 # One image for the workers, the HTTP service, Redis and Flower. The context is the repository's root.
 FROM debian:trixie-slim AS base
+# The browser comes second, so that no package of its takes the user id that owns Redis's existing volumes.
 RUN apt-get update \
  && apt-get install -y --no-install-recommends ca-certificates libseccomp2 nftables python3 redis-server tini \
  && apt-get install -y --no-install-recommends chromium-headless-shell fonts-dejavu-core \
