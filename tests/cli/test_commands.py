@@ -68,7 +68,7 @@ def test_a_batch_stops_quietly(where, lab, site, how):
         ("get", "give a URL"),
         ("get https://a.test --timeout 0", "timeout must be"),
         ("get --input absent.txt", "absent.txt"),
-        ("get --input wide.txt", "UTF-8"),
+        ("get --input legacy.txt", "UTF-8"),
         ("get https://a.test --config absent.toml", "absent.toml"),
         ("get https://a.test --config wrong.toml", "max_bytes"),
         ("get https://a.test --redis http://:swordfish@a.test", "redis://"),
@@ -78,7 +78,7 @@ def test_a_batch_stops_quietly(where, lab, site, how):
     ],
 )
 def test_a_mistake_is_named_without_a_traceback(tmp_path, words, cause):
-    (tmp_path / "wide.txt").write_text("https://a.test", "utf-16")
+    (tmp_path / "legacy.txt").write_text("https://a.test/café", "cp1252")
     (tmp_path / "wrong.toml").write_text("max_bytes = 0")
     done = command(*words.split(), cwd=tmp_path)
     assert done.returncode == 2

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import stat
 import sys
 from collections import Counter
@@ -76,16 +75,12 @@ def get(
 
 def _read_list(listing: BinaryIO) -> list[str]:
     """Reads it whole, so that a bad file is refused before any request."""
+    from fetchward_worker.cli.url_list import read_urls
+
     try:
-        text = listing.read().decode("utf-8-sig")
-        if "\0" in text:
-            raise UnicodeError
-    except UnicodeError:
-        raise Failure(
-            f"{listing.name} is not UTF-8 text. Save it as UTF-8, with one URL a line.", exit_code=2
-        ) from None
-    lines = (line.strip().lstrip("\ufeff") for line in re.split(r"[\r\n]", text))
-    return [line for line in lines if line and not line.startswith("#")]
+        return read_urls(listing.read(), lambda doubt: say(f"{listing.name}: {doubt}", err=True))
+    except ValueError as error:
+        raise Failure(f"{listing.name}: {error}", exit_code=2) from None
 
 
 def _fetcher(config: Path | None, redis_url: str | None) -> "Client | Fetcher":
