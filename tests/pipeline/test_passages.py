@@ -68,6 +68,7 @@ def test_a_links_target_is_not_its_words():
         ("ISPARTA köpekleri.", "ısparta"),
         ("Biletlerin fiyatı.", "biletler"),
         ("Đường đến bến phà.", "duong"),
+        ("Giá vé là hai đồng.", "Giá vé là bao nhiêu?"),
         ("Провоз «собаки» платный.", "Сколько за собаку?"),
         ("Οι τιμές των εισιτηρίων.", "εισιτήριο"),
         ("يُسمح بالكِلاب على السفينة.", "هل الكلاب؟"),
@@ -106,6 +107,14 @@ def test_rows_come_whole_under_their_head():
     assert rows[450] in found
     assert set(found) < set(rows)
     assert text.startswith(found[0], start)
+
+
+@pytest.mark.parametrize(("before", "between"), [(FILLER, "\t"), ("", ",")], ids=["text", "csv"])
+def test_so_do_rows_of_plain_text(before, between):
+    rows = ["Landing,Fare", *(f"{'Skerry' if n == 450 else 'Isle'},{n}" for n in range(600))]
+    [(_, _, shown)] = runs(ask(before + "\n".join(rows).replace(",", between), "Skerry"))
+    assert shown.startswith(f"Landing{between}Fare\n")
+    assert f"\nSkerry{between}450\n" in shown
 
 
 def test_one_line_of_json_is_cut_between_its_records():

@@ -25,6 +25,7 @@ _STOP_WORDS = {
     "que qué quién quiénes se son un una y",
     "turkish": "bir bu da de hangi hangisidir için ile kaç kim kimdi kimdir mi mı mu mü nasıl ne neden nedir nerede "
     "neydi ve",
+    "vietnamese": "bao các cho có của đã đâu được gì khi là một nào nhiêu như những sao trong và vào với",
     "arabic": "أي أين إلى التي الذي على عن في كان كانت كم كيف لماذا ما ماذا متى من هل هو هي",
     "greek": "από για γιατί είναι η ήταν και με να ο οι ποια ποιο ποιοι ποιος ποιον πόσα πόσες πόσο πόσοι πότε που πού "
     "πώς σε στη στην στο τα τη την της τι το τον του των",
@@ -48,12 +49,13 @@ class Language:
         # Only a query needs it. It is written in C, so it never sees a page's text.
         from Stemmer import Stemmer  # type: ignore[import-not-found]
 
-        self._stemmer = Stemmer(name, 0)
+        self.writes_syllables = name == "vietnamese"  # It has no inflections, and a space after each syllable.
+        self._stemmer = None if self.writes_syllables else Stemmer(name, 0)
         self._stop_words = _STOP_SETS.get(name, frozenset())
         self.has_prefixes = name == "arabic"  # Its article and its prepositions join the next word.
 
     def stem(self, word: str) -> str:
-        return str(self._stemmer.stemWord(word))
+        return str(self._stemmer.stemWord(word)) if self._stemmer else word
 
     def is_stop_word(self, word: str) -> bool:
         """`WHO` and `WHERE` are names."""

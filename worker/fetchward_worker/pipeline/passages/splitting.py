@@ -19,8 +19,14 @@ _LONGEST_LINE = 4000  # Of a fence or a table's head.
 
 _NESTING = r"[ \t>]{0,40}+(?:(?:[-+*:]|\d{1,9}[.)]) {1,4})?"  # In a list or a quotation.
 _FENCE = re.compile(rf"{_NESTING}(`{{3,}}+(?![^`\n]*+`)|(?<![^\n]\n)~{{3,}}+)[^\n]*+\n")  # `~~~` also underlines.
-_TABLE_HEAD = re.compile(r"[^\n|]*+\|[^\n]*+\n[ \t>]*+(?=[ :-]*+\|)\|? ?:?-[-:| ]*+\r?\n")
-_BEFORE_BLOCK = re.compile(rf"\n(?={_NESTING}(?:```|~~~)|[^\n|]*+\|)")
+_TABLE_HEADS = [  # The group is what parts the cells.
+    re.compile(r"[^\n|]*+(\|)[^\n]*+\n[ \t>]*+(?=[ :-]*+\|)\|? ?:?-[-:| ]*+\r?\n"),
+    # Plain text and CSV mark no head. A first row with no digits in it is taken for one.
+    re.compile(r"(?<![^\n]\n)[^\d\s][^\d\n\t]{0,80}+(\t)[^\d\n]{1,500}+\n(?=[^\n\t]*+\t)"),
+    re.compile(r'\A[\w "]{1,80}+([,;])(?! )[^\d\n]{1,500}+\n(?=[^\n]*?\1)'),
+]
+_BEFORE_BLOCK = re.compile(rf"\n(?={_NESTING}(?:```|~~~)|[^\n|\t]*+[|\t])")
+_BLOCK_MARKS = ("|", "\t", "```", "~~~")
 _BLANK_LINES = re.compile(r"(?:[ \t>]{0,40}+\r?\n){0,9}+")
 
 # Where a passage may end, best first. JSON, HTML and some scripts may have no white space at all.
@@ -88,12 +94,15 @@ class Splitter:
         if start and self.text[start - 1] != "\n":
             return None
         near = min(end, start + _LONGEST_LINE)
-        return _FENCE.match(self.text, start, near) or _TABLE_HEAD.match(self.text, start, near)
+        for pattern in (_FENCE, *_TABLE_HEADS):
+            if found := pattern.match(self.text, start, near):
+                return found
+        return None
 
     def _prose(self, start: int, end: int) -> Passage:
         stop = self._break(start, end, _SHORTEST, _BREAKS)
         near = self.text[start : min(end, stop + _REACH)]
-        if "|" in near or "```" in near or "~~~" in near:  # Most prose has none, and this is quicker than the pattern.
+        if any(map(near.__contains__, _BLOCK_MARKS)):  # Most prose has none, and this is quicker than the pattern.
             for newline in _BEFORE_BLOCK.finditer(near):
                 if (at := start + newline.end()) < stop and self._opening(at, end):
                     return Passage(start, at)
@@ -113,7 +122,7 @@ class Splitter:
         return self._parts(fence, stop, closing)
 
     def _table(self, head: re.Match[str], end: int) -> list[Passage]:
-        stop = next((stop - len(line) for line, stop in self._lines(head.end(), end) if "|" not in line), end)
+        stop = next((stop - len(line) for line, stop in self._lines(head.end(), end) if head[1] not in line), end)
         return self._parts(head, self._past_blank_lines(stop, end), "")
 
     def _parts(self, opening: re.Match[str], end: int, closing: str) -> list[Passage]:

@@ -27,7 +27,7 @@ _LONGEST_ENDING = 3  # A prefix that drops more of a stem is no match by itself.
 # The forms of a word share a weight of 1. The prefix serves where the stemmer is for another language.
 _WHOLE, _STEM, _PREFIX, _INSIDE = 0.22, 0.45, 0.27, 0.06
 _PAIR = 0.35  # Two words in the query's order.
-_COMPOUND = 0.85  # Two that it joins, as in `asyncio.run` or `3.7`.
+_COMPOUND = 0.85  # Two that are one, as in `asyncio.run` or `3.7`.
 _PART = 0.4  # Of an identifier, or one character of a word.
 
 # Accents, Hebrew and Arabic vowels, the nukta and joiners: writers use them or not, and inflection moves them.
@@ -75,7 +75,8 @@ def terms_of(query: str) -> list[Term]:
         terms += [*_word(word[0], language), *_identifier(word[0])]
     for first, second in pairwise(words):
         if share := ((first in wanted) + (second in wanted)) / 2:
-            weight = _COMPOUND if _JOINER.fullmatch(query, first.end(), second.start()) else _PAIR
+            is_one = language.writes_syllables or _JOINER.fullmatch(query, first.end(), second.start())
+            weight = _COMPOUND if is_one else _PAIR
             terms.append(Term(((fold(f"{first[0]} {_stem(second[0], language)}").rstrip(), share * weight),), False))
     usable = [term for term in dict.fromkeys(terms) if all(needle.strip() for needle, _ in term.forms)]
     return sorted(usable, key=lambda term: not term.is_word)[:_MAX_TERMS]
@@ -97,7 +98,7 @@ def _stem(word: str, language: Language) -> str:
 
 def _word(word: str, language: Language) -> Iterator[Term]:
     whole, stem = fold(word).decode(), _stem(word, language)
-    if len(stem) < _SHORTEST_STEM or word.isdigit():
+    if len(stem) < _SHORTEST_STEM or word.isdigit() or language.writes_syllables:
         yield Term(((whole.encode(), 1),), True)
         return
     edge = "" if language.has_prefixes else " "
