@@ -24,7 +24,6 @@ from statistics import mean, median
 from urllib.parse import parse_qs, urlsplit
 
 import psutil
-import trustme
 
 ADDRESS, ROUNDS = "11.0.0.1", 3
 
@@ -59,6 +58,8 @@ class Handler(BaseHTTPRequestHandler):
 
 
 def serve(folder, hosts, work):
+    import trustme  # Here, so that it does not count as each side's memory.
+
     authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     authority.issue_cert(*hosts).configure_cert(tls)
     authority.cert_pem.write_to_path(work / "ca.pem")

@@ -37,6 +37,7 @@ _FLAGS = (
     "--disable-breakpad",
     "--no-first-run",
     "--force-device-scale-factor=0.5",
+    "--force-gpu-mem-available-mb=1",  # No room for tiles, so the page is laid out but hardly painted.
 )
 _OWN_FILES = ("*.pak", "icudtl.dat", "*snapshot*.bin", "lib*.so*", "locales/*.pak")  # Its folder may hold others' too.
 _SYSTEM_FILES = (
