@@ -51,7 +51,7 @@ def test_text_that_would_outgrow_its_page_is_never_built(page):
     tracemalloc.start()
     try:
         assert refusal(page.encode(), "text/html") is Reason.TOO_COMPLEX
-        assert tracemalloc.get_traced_memory()[1] < 15_000_000
+        assert tracemalloc.get_traced_memory()[1] < 25_000_000  # A few copies of the 5 MB that are allowed.
     finally:
         tracemalloc.stop()
 

@@ -10,7 +10,6 @@ from fetchward_worker.extract.html.tree import Element
 _INTEGER = re.compile(r"\s*+-?[0-9]{1,8}\s*+")
 _ITEM = re.compile(r"- |\d+\. ")
 _INTERRUPTS = ("- ", "1. ")  # Only these lists may follow a paragraph with no blank line.
-_LINE_START = re.compile(r"\n(?!\n)")
 _NUMBERING = re.compile(r"(lower|upper)-?(alpha|latin|roman)|list-style(?:-type)?: ?decimal")
 _ROMAN = (("m", 1000), ("cm", 900), ("d", 500), ("cd", 400), ("c", 100), ("xc", 90), ("l", 50), ("xl", 40), ("x", 10))
 _ROMAN_UNITS = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
@@ -98,7 +97,9 @@ def _indented(writer: Writer, marker: str, text: str) -> str:
     if "\n" not in text:
         return marker + text
     writer.allowance.spend(len(marker) * text.count("\n"))
-    return marker + _LINE_START.sub("\n" + " " * len(marker), text)
+    start = "\n" + " " * len(marker)
+    # Blank lines stay empty. One pass would miss every second of a run.
+    return marker + text.replace("\n", start).replace(f"{start}\n", "\n\n").replace(f"{start}\n", "\n\n")
 
 
 def _integer(text: str | None, default: int) -> int:
