@@ -12,17 +12,16 @@ _UNWELL = re.compile(r"\b(NOREPLICAS|MISCONF|BUSY) ")
 
 
 def is_failover(error: exceptions.RedisError) -> bool:
-    """Whether the server is no longer the primary. Open connections stay with it, so they must be closed."""
-    demoted = exceptions.ReadOnlyError | exceptions.MasterDownError
-    return isinstance(error, demoted) or bool(_DEMOTED.search(cause(error)))
+    """Whether the server has been demoted, or is silent. Open connections would stay with it, so close them."""
+    signs = exceptions.ReadOnlyError | exceptions.MasterDownError | exceptions.TimeoutError
+    return isinstance(error, signs) or bool(_DEMOTED.search(cause(error)))
 
 
 def is_passing(error: exceptions.RedisError) -> bool:
     """Whether a restart, a failover or a network fault explains an error, so that waiting may mend it."""
     if isinstance(error, exceptions.AuthenticationError):
         return False
-    is_unreachable = isinstance(error, exceptions.ConnectionError | exceptions.TimeoutError)
-    return is_unreachable or is_failover(error) or bool(_UNWELL.search(cause(error)))
+    return isinstance(error, exceptions.ConnectionError) or is_failover(error) or bool(_UNWELL.search(cause(error)))
 
 
 def specific(error: exceptions.RedisError) -> exceptions.RedisError:

@@ -82,7 +82,7 @@ class Intake:
         try:
             if wait := job.wait:
                 patiently(lambda: self.store.park(job, wait), any_error)
-            elif job.is_held:
+            elif job.is_held and not job.is_native:  # Only its result ends a job of our own client's.
                 patiently(lambda: self.store.acknowledge(job), any_error)
                 if not job.has_run:  # Celery found it revoked or expired.
                     telemetry.fetched(job, Reason.CANCELLED.error(), {})

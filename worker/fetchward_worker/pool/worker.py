@@ -70,7 +70,6 @@ def _work(pipeline: Pipeline, store: JobStore, redis_url: str, name: str) -> int
         intake.wait_until_drained()
         heartbeat.retire()
         consumer.stop()
-        intake.alarm.ring()
         time.sleep(_STOP_PATIENCE)
         logs.flush()
         os._exit(0)

@@ -110,7 +110,7 @@ local function begin(job, message, free_threads)
     starts = tonumber(starts) or 0
     verdict, gate = decide(job, starts, has_claim, is_hit)
     redis.call('HSET', record, 'v', known or 1, 'taken', 1)
-    redis.call('EXPIRE', record, JOB_TTL, 'NX')
+    redis.call('EXPIRE', record, JOB_TTL)
     if verdict then
       redis.call('HSET', record, 'starts', starts + 1, 'owner', me.worker)
       redis.call('HSET', held, job.id, now .. ' ' .. message)

@@ -31,7 +31,7 @@ class Request(request.Request):  # type: ignore[misc]
     def revoked(self) -> bool:
         if self.job.verdict is Verdict.REVOKED:  # Perhaps before this worker started.
             state.revoked.add(self.id)
-        return bool(super().revoked())
+        return not self.job.is_native and bool(super().revoked())  # Those are `cancelled` in Redis instead.
 
     def terminate(self, pool: object, signal: object = None) -> None:
         """No signal can end a thread. The task sees this, and stores REVOKED."""
