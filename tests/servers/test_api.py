@@ -167,7 +167,7 @@ def test_schemathesis_finds_no_fault(embedded_service, lab, tmp_path):
     allowed = '["2xx", "4xx", "504"]'  # A `deadline` may well be past.
     (tmp_path / "schemathesis.toml").write_text(f"checks.not_a_server_error.expected-statuses = {allowed}")
     words = [Path(sys.executable).with_name("schemathesis"), "run", "openapi.json", "--url", embedded_service.url]
-    words += ["--header", f"Authorization: Bearer {key_of('narrow')}", "--max-examples", "15", "--seed", "1"]
+    words += ["--header", f"Authorization: Bearer {key_of('narrow')}", "--max-examples", "20", "--seed", "1"]
     # A string is not always a URL or a host name, and a deleted job stays to say that it was cancelled.
     words += ["--checks", "all", "--exclude-checks", "positive_data_acceptance,use_after_free"]
     words += ["--generation-database", "none", "--suppress-health-check", "all"]

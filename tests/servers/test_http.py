@@ -2,6 +2,7 @@
 
 import json
 import re
+import resource
 import signal
 import socket
 import time
@@ -138,7 +139,11 @@ def test_a_thousand_calls_wait_and_sigterm_lets_them_end(lab, site, flags):
     held = Held(site)
     body = {"url": site.serve("/ready", "Ready", type="text/plain"), "timeout": 120}
     with ExitStack() as stack:
+        limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+        stack.callback(resource.setrlimit, resource.RLIMIT_NOFILE, limits)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (900, limits[1]))  # The service must raise it for itself.
         service = stack.enter_context(serving(lab.config(), {"open": {}}, *flags))
+        resource.setrlimit(resource.RLIMIT_NOFILE, (4000, limits[1]))
         blockers = [{"url": f"{held.url}?{n}", "timeout": 120} for n in range(8)]  # As many as the host has slots.
         calls = [stack.enter_context(service.begin("/v1/fetch", each)) for each in blockers]
         eventually(lambda: len(site.requests) == len(blockers))
