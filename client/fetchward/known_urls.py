@@ -39,7 +39,8 @@ def _written_out(stops: str) -> str:
 # No quantifier gives anything back, so each of these reads a text in linear time.
 _LINKS = re.compile(
     rf"\]\(((?:[^{_GAP}()]|\([^{_GAP}()]*+\))++)(?=[)\s])"  # Markdown. A site's own may be relative.
-    rf"""|(?<=\s)(?:href|src)(?=\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^{_GAP}']++)))""",  # HTML source.
+    # HTML source. An answer's passages stand on lines of their own, so no attribute may span two.
+    rf"""|(?<=\s)(?:href|src)(?=[ \t]*+=[ \t]*+(?:"([^"\n]*+)"|'([^'\n]*+)'|([^{_GAP}']++)))""",
     re.IGNORECASE,
 )
 # In prose and data, a comma or a quote may belong to a URL or follow it. Both readings count.
@@ -69,7 +70,7 @@ class KnownUrls:
         A script can read a fragment, so one that was not seen only says where to open the text.
         """
         bare, *whole = _spellings(request.url)
-        if not self._knows(bare):
+        if not (self._knows(bare) or self._knows(bare.replace("https:", "http:", 1))):  # That is tried as https too.
             raise Reason.URL_NOT_SEEN.error()
         if whole and self._knows(whole[0]):
             return replace(request, url=whole[0])
@@ -77,10 +78,10 @@ class KnownUrls:
 
     def learn(self, page: Page, start: int) -> None:
         """`start` is what the model asked for."""
-        is_clean = self._knows(f"{page.version} {start}") or any(each.start == start for each in page.outline)
+        is_clean = self._knows(_clean_start(page, start)) or any(each.start == start for each in page.outline)
         digests = [_digest(href) for href in shown_urls(page, 0 if is_clean else start)]
-        if page.content[-1:].isspace():  # So the next window starts with a whole word.
-            digests.append(_digest(f"{page.version} {page.next_start}"))
+        if page.content[-1:].isspace():
+            digests.append(_digest(_clean_start(page, page.next_start)))
         with self._lock:
             for digest in digests:
                 self._learned[digest] = None
@@ -93,6 +94,11 @@ class KnownUrls:
             return (digest := _digest(text)) in self._given or digest in self._learned
 
 
+def _clean_start(page: Page, start: int | None) -> str:
+    """What is remembered, beside the URLs, of a place in a text that follows white space."""
+    return f"{page.version} {start}"
+
+
 def shown_urls(page: Page, start: int) -> Iterator[str]:
     """The page's own URLs, and those in its content, which stands at `start` in the whole text."""
     text = page.content
@@ -100,6 +106,7 @@ def shown_urls(page: Page, start: int) -> Iterator[str]:
         text = found[0] if (found := _AFTER_FIRST_WORD.search(text)) else ""
     if page.truncated:
         text = found[0] if (found := _BEFORE_LAST_WORD.match(text)) else ""
+    text = "\n".join([text, *page.notes])
     for reference in islice(dict.fromkeys([page.url, page.next_page or "", *_references(text)]), MAX_PER_WINDOW):
         with suppress(FetchError):
             yield from _spellings(reference, page.url)

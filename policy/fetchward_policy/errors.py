@@ -100,7 +100,7 @@ class Reason(Enum):
     PLAIN_HTTP = ErrorCode.SCHEME_NOT_ALLOWED, "Plain http is not allowed. Try https://, without the port."
     NO_HTTPS = (
         ErrorCode.SCHEME_NOT_ALLOWED,
-        f"Plain http is not allowed. The URL was tried with https, which the site does not serve. {_ELSEWHERE}",
+        f"Plain http is not allowed. The URL was tried with https, and that failed. {_ELSEWHERE}",
     )
     USERINFO = ErrorCode.USERINFO_NOT_ALLOWED, "A URL may not hold a user name or password. Try it without them."
     PORT = ErrorCode.PORT_NOT_ALLOWED, "Port {port} is not allowed. Try the URL without a port."
@@ -115,7 +115,7 @@ class Reason(Enum):
     DOWNGRADE = ErrorCode.INSECURE_REDIRECT, f"The redirect leads from https down to plain http. {_ELSEWHERE}"
     NO_HTTPS_AT_REDIRECT = (
         ErrorCode.INSECURE_REDIRECT,
-        f"The redirect leads down to plain http. It was tried with https, which the site does not serve. {_ELSEWHERE}",
+        f"The redirect leads down to plain http. It was tried with https, and that failed. {_ELSEWHERE}",
     )
     REDIRECT_LOOP = ErrorCode.TOO_MANY_REDIRECTS, f"The page redirects more than {{limit}} times. {_ELSEWHERE}"
     COOKIE_LOOP = (

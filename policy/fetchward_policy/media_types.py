@@ -17,7 +17,9 @@ class MediaFormat:
 _OPEN_XML = r"application/vnd\.openxmlformats-officedocument\."
 _OPEN_DOCUMENT = r"application/vnd\.oasis\.opendocument\."
 _SOURCE_CODE = "yaml|toml|javascript|ecmascript|typescript|ndjson|jsonl|jsonlines|json-seq|json5|sql|graphql|sh|node"
-_SOURCE_CODE += r"|csv|markdown|dart|vnd\.dart|xml-dtd|mbox|n-triples|n-quads|sparql-query|pgp-keys|pgp-signature"
+_SOURCE_CODE += (
+    r"|jsonc|php|csv|markdown|dart|vnd\.dart|xml-dtd|mbox|n-triples|n-quads|sparql-query|pgp-keys|pgp-signature"
+)
 
 HTML = MediaFormat("html", "html.page", r"text/html|application/xhtml\+xml")
 JSON = MediaFormat("json", "text", r"(application|text)/json|.+\+json", ("json",))
@@ -42,7 +44,8 @@ FORMATS = (
 
 # Types that say nothing of a body. The last three are what servers' tables make of .ts, go.mod and .csv files.
 _VAGUE = re.compile(
-    r"\w+/(x-)?octet[-_]?stream|(application|unknown)/(binary|unknown|(force-)?download|gzip|gzip-compressed|gzipped)"
+    r"\w+/(x-)?oc[a-z]{0,5}([-_.]?st[a-z]{0,5})?|octet/stream"
+    r"|(application|unknown)/(binary|text|txt|unknown|(force-)?download|gzip|gzip-compressed|gzipped)"
     r"|application/x-.+|video/mp2t|audio/x-mod|application/vnd\.ms-excel"
 )
 _MEDIA_TYPE = re.compile(r"[a-z0-9][a-z0-9!#$&^_.+-]*/[a-z0-9][a-z0-9!#$&^_.+-]*")  # RFC 6838, section 4.2.

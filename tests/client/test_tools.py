@@ -320,3 +320,13 @@ def test_a_window_that_starts_where_the_last_ended_teaches_its_first_word():
     tool(HOME, max_chars=4)
     tool(HOME, start=4)
     assert tool("https://b.test/x?to=https://c.test/").startswith("url: ")
+
+
+@pytest.mark.parametrize("text", [' href="https://b.test/?a\n[start=5]\nb" ', " href=\n[start=5]\nb "])
+def test_no_url_spans_two_passages(text):
+    assert not [url for url in shown(text) if "start" in url]
+
+
+def test_an_http_link_makes_its_https_twin_known_and_not_the_reverse():
+    tool = web_fetch_tool(Web(), known_urls=["http://a.test/x", "https://a.test/y"])
+    assert (tool("https://a.test/x")[:4], tool("http://a.test/y")[:5]) == ("url:", "error")

@@ -21,7 +21,14 @@ def test_robots_rules_are_followed(rules, allowed):
 
 @pytest.mark.parametrize(
     ("group", "is_ours"),
-    [("Fetch", False), ("fetchward-beta", False), ("compatible", False), ("FETCHWARD/2.0 # us", True), ("*", True)],
+    [
+        ("Fetch", False),
+        ("*Fetch", False),
+        ("fetchward-beta", False),
+        ("compatible", False),
+        ("FETCHWARD/2.0 # us", True),
+        ("*", True),
+    ],
 )
 def test_a_group_must_name_the_whole_token(group, is_ours):
     assert robots_allow(f"User-agent: {group}\rDisallow: /".encode(), URL, "fetchward/1 (compatible)") is not is_ours

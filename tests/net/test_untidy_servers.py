@@ -13,7 +13,7 @@ SOURCE = "# Café\n\tif late: wait()\n"
 
 
 @pytest.mark.parametrize(
-    "kind", ["application/octet-stream", "binary/octet-stream", "application/x-ruby", "video/mp2t"]
+    "kind", ["application/octet-stream", "binary/octect-steam", "application/x-ruby", "video/mp2t"]
 )
 def test_a_vague_type_is_read_if_it_is_text(fetcher, site, kind):
     assert fetcher.fetch(site.serve("/a.ts", SOURCE, type=kind)).content == SOURCE
@@ -79,6 +79,15 @@ def test_untidy_headers(fetcher, site):
     assert fetcher.fetch(site.serve("/d", "x", headers={"Refresh": "0; url=/a"})).url == site.url("/a")
     for refresh in ("5; url=/a", "0; url=/e", "0"):
         assert fetcher.fetch(site.serve("/e", "x", headers={"Refresh": refresh})).url == site.url("/e")
+
+
+def test_gzip_that_is_declared_oddly(fetcher, site):
+    packed = gzip.compress(b"<a/>")
+    assert fetcher.fetch(site.serve("/a.xml.gz", packed, type="text/xml")).content == "<a/>"
+    assert (
+        fetcher.fetch(site.serve("/b", packed, type="text/xml", headers={"Content-Encoding": "gzip, UTF-8"})).content
+        == "<a/>"
+    )
 
 
 def test_a_refresh_header_is_a_hop_like_any_other(fetcher, site):

@@ -165,3 +165,16 @@ def test_the_cache_in_memory_is_bounded(new_fetcher, site):
     for url in urls:
         fetcher.fetch(url)
     assert [fetcher.fetch(url).cached for url in (urls[-1], urls[-3], urls[0])] == [True, True, False]
+
+
+def test_a_window_goes_on_in_its_own_version_whatever_came_between(fetch, site):
+    tool, url = web_fetch_tool(fetch.__self__), changing(site)
+    start = int(re.findall(r"start=(\d+)", tool(url, max_chars=1000))[-1])
+    assert versions_in(tool(url, query="entry 7", max_chars=500)) == {"2"}
+    assert (versions_in(tool(url, start=start + 1)), versions_in(tool(url, start=start))) == ({"2"}, {"1"})
+    assert tool(url, start=start, raw=True).startswith("error: page_changed")
+
+
+def test_a_stale_text_that_was_shown_whole_answers_no_later_window(fetch, site):
+    fetch(site.serve(body="old", headers={"ETag": '"a"'}))
+    assert fetch(site.serve(body="new"), start=1).content == "ew"

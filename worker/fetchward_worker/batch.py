@@ -26,6 +26,9 @@ def run_batch(
     cancelled, unfinished = threading.Event(), 0
     source_end: Exception | None = None
 
+    def has_room() -> bool:
+        return not source_end and len(running) < _THREADS and unfinished < _READ_AHEAD
+
     def start(host: str | None) -> None:
         while host in waiting and busy[host] < per_host and len(running) < _THREADS:
             url = waiting[host].popleft()
@@ -38,9 +41,7 @@ def run_batch(
         try:
             while unfinished or not source_end:
                 until = time.monotonic() + _READING_SECONDS
-                while (wants_more := not source_end and len(running) < _THREADS and unfinished < _READ_AHEAD) and (
-                    time.monotonic() < until
-                ):
+                while has_room() and time.monotonic() < until:
                     try:
                         url = next(source)
                     except Exception as error:
@@ -50,7 +51,7 @@ def run_batch(
                         waiting.setdefault(host := host_of(url), deque()).append(url)
                         start(host)
                 ended = {
-                    each: running.pop(each) for each in wait(running, 0 if wants_more else None, FIRST_COMPLETED).done
+                    each: running.pop(each) for each in wait(running, 0 if has_room() else None, FIRST_COMPLETED).done
                 }
                 busy -= Counter(host for _, host in ended.values())
                 unfinished -= len(ended)

@@ -37,7 +37,7 @@ def test_a_word_file_with_its_outline_and_properties():
     assert (found.text, found.mode) == ("# Spring tides\n\nHigh water", "plain")
     assert (found.outline, found.anchors) == ([(1, "Spring tides", 0)], {"spring-tides": 0})
     assert (found.title, found.author) == ("Tides", "Port office")
-    assert (found.published, found.modified) == ("2024-01-31T12:00:00+00:00", None)
+    assert (found.published, found.modified) == ("2024-01-31T12:00:00Z", None)
 
 
 def test_words_hidden_runs_are_left_out():

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
+import ada_url
 import click
 
 from fetchward_policy import Address, FetchError, Reason, parse_url
@@ -50,7 +51,9 @@ def _explain(text: str, settings: Settings) -> None:
         url = policy.admit(text)
     except FetchError as error:
         _show_admission(error.reason)
-        if error.reason in (Reason.PLAIN_HTTP, Reason.PORT) and error.detail["host"]:  # An entry opens these too.
+        if (
+            error.reason in (Reason.PLAIN_HTTP, Reason.PORT, Reason.IP_LITERAL) and error.detail["host"]
+        ):  # An entry opens these too.
             with closing(Resolver(settings.dns_servers)) as resolver, suppress(FetchError):
                 answers = resolver.resolve(str(error.detail["host"]), Deadline(settings.timeout))
                 if answers:
@@ -73,6 +76,8 @@ def _explain(text: str, settings: Settings) -> None:
 def _show_entry(href: str, addresses: Sequence[Address]) -> None:
     url = parse_url(href)
     port = url.port or (443 if url.protocol == "https:" else 80)
+    if url.host_type != ada_url.HostType.DEFAULT:
+        say("\nA URL that names an address also needs `allow_ip_literals = true`, at the top of the settings file.")
     say("\nIf this host is yours and a model may read all of it, add this to the end of the settings file:\n")
     say(f'[[allow_exact]]\nhost = "{url.hostname.removesuffix(".")}"')
     say(f"address = {json.dumps(list(dict.fromkeys(map(str, addresses))))}\nports = [{port}]")

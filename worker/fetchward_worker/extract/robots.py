@@ -5,7 +5,7 @@ import re
 from protego import Protego
 
 _PRODUCT_TOKEN = re.compile(r"[\w-]*")
-_GROUP = re.compile(r"^([^\S\n]*+user[- ]?agent[^\S\n]*+:[^\S\n]*+)([\w-]++).*", re.IGNORECASE | re.MULTILINE)
+_GROUP = re.compile(r"^([^\S\n]*+user[- ]?agent(?:[^\S\n]|:)++)\**+([\w-]++).*", re.IGNORECASE | re.MULTILINE)
 
 
 def robots_allow(body: bytes, url: str, agent: str) -> bool:

@@ -76,6 +76,8 @@ class Head:
 
     @property
     def file_name(self) -> str | None:
+        if "content-disposition" not in self.fields:
+            return None
         message = Message()
         message["Content-Disposition"] = self.get("content-disposition")[:2000]
         with suppress(ValueError, TypeError):
@@ -101,8 +103,11 @@ class Head:
     @property
     def compressions(self) -> list[str]:
         """The content codings that name one. Servers also put charsets and the like there."""
-        codings = re.findall(r"[^\s,]+", self.joined("content-encoding").lower())
-        return [coding for coding in codings if _COMPRESSIONS.fullmatch(coding)]
+        return [coding for coding in self.codings if _COMPRESSIONS.fullmatch(coding)]
+
+    @property
+    def codings(self) -> list[str]:
+        return re.findall(r"[^\s,]+", self.joined("content-encoding").lower())
 
     @property
     def has_declared_length(self) -> bool:

@@ -27,6 +27,7 @@ _TLS_ERRORS = {pycurl.E_SSL_CONNECT_ERROR, pycurl.E_PEER_FAILED_VERIFICATION}
 _HUNG_UP = re.compile("reset by peer|unexpected eof|SSL_ERROR_SYSCALL|Broken pipe")  # These share TLS's codes.
 _HTTP2_ERRORS = {pycurl.E_HTTP2, 92}  # 92 is a reset stream.
 _LINK_ERRORS = {pycurl.E_GOT_NOTHING, pycurl.E_SEND_ERROR, pycurl.E_RECV_ERROR, pycurl.E_PARTIAL_FILE, *_HTTP2_ERRORS}
+_GZIP = (["gzip"], ["x-gzip"])
 _UNKNOWN_ISSUER = re.compile("unable to get local issuer|unable to verify the first|self.signed")
 _TRUST_HINT = (
     "Either the server does not send its intermediate certificate, or its authority is a private one. "
@@ -101,7 +102,7 @@ class Transfer:
             return response
         if code in _HTTP2_ERRORS:
             self.needs = Workaround.HTTP1
-        elif code == pycurl.E_BAD_CONTENT_ENCODING and self._head and not self._head.compressions:
+        elif code == pycurl.E_BAD_CONTENT_ENCODING and self._head and _has_stray_coding(self._head):
             self.needs = Workaround.NO_DECODING
         host = self._permit.url.host
         reason = self._blame(code, cause, handle.curl.getinfo(pycurl.HTTP_CONNECTCODE))
@@ -122,7 +123,7 @@ class Transfer:
         if self._gzip and self._gzip.eof:
             return response()
         if code == pycurl.E_RECV_ERROR and "close_notify" in cause and not head.has_declared_length:
-            self.needs = Workaround.NO_DECODING if head.compressions in (["gzip"], ["x-gzip"]) else Workaround(0)
+            self.needs = Workaround.NO_DECODING if head.compressions in _GZIP else Workaround(0)
             return response(may_be_cut=True)
         return response() if code is None and not self._gzip else None
 
@@ -231,6 +232,10 @@ class Transfer:
             # While this blocks, libcurl neither reads nor decompresses.
             self._quota.grow(self._permit.url.host, self._deadline)
         return 0 if self._over_cap or (self._gzip and self._gzip.unused_data) else len(received)
+
+
+def _has_stray_coding(head: Head) -> bool:
+    return head.codings != head.compressions and head.compressions in ([], *_GZIP)
 
 
 class _DrainedEnoughError(Exception):

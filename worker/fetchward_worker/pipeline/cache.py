@@ -60,36 +60,41 @@ class CacheRules:
         host_lists = options["allow_hosts"], options["deny_hosts"] or None, options["private_hosts"]
         return Keys(static, _digest(static.encode(), [fragment_of(request.url), host_lists]))
 
-    def version(self, text: str) -> str:
-        """The same for the same text, and not to be guessed by anyone who lacks it."""
-        return hashlib.sha256(self._salt + text.encode()).hexdigest()[:24]
-
     def look_up(self, cache: Cache, keys: Keys, request: Request, policy: Policy, span: range | None) -> Lookup:
-        options = request.options
-        if not self._ttl or options["fresh"]:
+        version = request.options["version"]
+        if not self._ttl or (request.options["fresh"] and not version):
             return Lookup()
         for key in keys:
-            entry = cache.get(key, options["version"], span)
+            entry = cache.get(key, version, span)
             if entry is None or not _is_admitted(entry.document, policy):
                 continue
+            document = entry.document
             # A later window must fit the earlier ones, which matters more than its age.
-            if entry.is_fresh or options["version"] or options["start"]:
-                return Lookup(hit=entry.document)
-            if entry.document.validators and (whole := cache.get(key, entry.document.version, None) if span else entry):
-                return Lookup(stale=whole.document if _is_admitted(whole.document, policy) else None)
+            goes_on = request.options["start"] and (document.lifetime or document.is_paged)
+            if entry.is_fresh or version or goes_on:
+                return Lookup(hit=document)
+            if document.validators:
+                whole = entry if span is None else cache.get(key, document.version, None)
+                return Lookup(stale=whole.document if whole and _is_admitted(whole.document, policy) else None)
         return Lookup()
 
     def store(self, cache: Cache, keys: Keys, document: Document, is_shown_whole: bool) -> None:
         """A text that was shown in part is kept for its later windows, whatever its origin says."""
         if not self._ttl:
             return
-        key, other = reversed(keys) if any(hop.ran_scripts for hop in document.hops) else keys
+        ran_scripts = any(hop.ran_scripts for hop in document.hops)
+        key, other = (keys.rendered, keys.static) if ran_scripts else (keys.static, keys.rendered)
         cache.drop(other)
-        lifetime = document.lifetime
-        if not is_shown_whole or lifetime or (lifetime == 0 and document.validators):
-            cache.put(key, document, lifetime and min(lifetime, self._ttl))
+        fresh_for = None if document.lifetime is None else min(document.lifetime, self._ttl)
+        is_reusable = fresh_for is not None and (fresh_for > 0 or document.validators)
+        if is_reusable or not is_shown_whole:
+            cache.put(key, msgspec.structs.replace(document, is_paged=not is_shown_whole), fresh_for)
         else:
             cache.drop(key)
+
+    def version(self, text: str) -> str:
+        """The same for the same text on every worker, and not to be guessed by anyone who lacks that text."""
+        return hashlib.sha256(b"fetchward version " + text.encode()).hexdigest()[:24]
 
 
 def _is_admitted(document: Document, policy: Policy) -> bool:

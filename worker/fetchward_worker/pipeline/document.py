@@ -20,6 +20,7 @@ class Document(msgspec.Struct, frozen=True):
     rendered: bool = False
     notes: tuple[str, ...] = ()
     validators: dict[str, list[str]] = {}  # The headers that a conditional request needs.
+    is_paged: bool = False  # The call that fetched it got only a part.
     offset: int = 0  # A cache may give only the part of the text that was asked for, which then starts here.
 
     @property

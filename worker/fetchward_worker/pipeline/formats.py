@@ -1,9 +1,11 @@
 """Which format a response is read as. It is decided from the head alone, so an unwanted body is never received."""
 
+import re
 from dataclasses import dataclass
 from urllib.parse import unquote
 
 from fetchward_policy import (
+    HTML,
     TEXT,
     AdmittedUrl,
     MediaFormat,
@@ -12,7 +14,6 @@ from fetchward_policy import (
     format_of_type,
     is_vague,
     media_type,
-    parse_url,
 )
 from fetchward_worker.net.headers import Head
 from fetchward_worker.net.transfer import ResponseLimits
@@ -35,10 +36,11 @@ def reading(head: Head, url: AdmittedUrl, settings: Settings) -> Reading:
     if not head.content_type:
         raise Reason.NO_TYPE.error()
     name = media_type(head.content_type) or "of a malformed type"
-    if media := format_of_type(head.content_type):
-        found = Reading(media)
+    file_name = (head.file_name or unquote(re.split("[?;]", url.href)[0].split("/", 3)[3])).lower()
+    if media := format_of_type(head.content_type):  # Some servers give a .gz file the type of what is inside.
+        found = Reading(media, is_gzip=settings.guess_types and media is not HTML and file_name.endswith(".gz"))
     elif settings.guess_types and is_vague(head.content_type):
-        found = _guess(name, (head.file_name or unquote(parse_url(url.href).pathname)).lower())
+        found = _guess(name, file_name)
     else:
         raise Reason.TYPE.error(type=name)
     if found.media.extra and not settings.reads(found.media.extra):

@@ -22,7 +22,8 @@ def place_of(fragment: str, document: Document) -> Place | None:
     """None if it names nothing."""
     anchors = document.extraction.anchors
     name = fragment.partition(":~:")[0]  # What follows is a text directive, for browsers.
-    if (lines := _LINES.fullmatch(name)) and (place := _lines(document, int(lines[1]), lines[2] and int(lines[2]))):
+    lines = _LINES.fullmatch(name)
+    if lines and (place := _lines(document, *(int(number) for number in lines.groups() if number))):
         return place
     page = _PDF_PAGE.search(name)
     for spelling in (name, unquote(name), unquote(name).lower(), page and f"page={page[1]}"):
@@ -31,10 +32,10 @@ def place_of(fragment: str, document: Document) -> Place | None:
     return None
 
 
-def _lines(document: Document, first: int, last: int | str | None) -> Place | None:
+def _lines(document: Document, first: int, last: int | None = None) -> Place | None:
     """A range is just its lines. From a single line the text goes on, since it usually starts what is meant."""
     text, anchors = document.text(), document.extraction.anchors
-    first, count = (min(first, last), abs(last - first) + 1) if isinstance(last, int) else (first, None)
+    first, count = (min(first, last), abs(last - first) + 1) if last is not None else (first, None)
     if format_of_type(document.content_type) is HTML:  # A forge's file view.
         start = anchors.get(f"L{first}")
         final = anchors.get(f"L{first + count - 1}") if count else None

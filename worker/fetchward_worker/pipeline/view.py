@@ -60,7 +60,7 @@ class View:
             author=document.extraction.author,
             published=document.extraction.published,
             modified=document.extraction.modified,
-            next_page=document.next_page,
+            next_page=None if document.next_page == document.url else document.next_page,
             rendered=document.rendered,
             notes=tuple(notes),
         )
@@ -74,8 +74,10 @@ class View:
         from fetchward_worker.pipeline import passages  # Slow to import, and many commands have no query.
 
         found = document.extraction
+        # The last word before the byte cap may be a part of a URL.
+        text = found.text[: max(map(found.text.rfind, ' \n"')) + 1 or None] if found.cut else found.text
         with deadline.phase("query"):
-            answer = passages.answer(found.text, found.outline, found.rest, query, self._focus, deadline)
+            answer = passages.answer(text, found.outline, found.rest, query, self._focus, deadline)
         if answer is not None:
             return answer
         lead = _NO_MATCH.format("This is the page's outline.")
@@ -98,7 +100,7 @@ def _window(document: Document, start: int, size: int, end: int | None) -> str:
     text = document.text(start, min(start + size, end))
     if start + size >= end:
         return text
-    for boundary in ("\n\n", "\n"):
+    for boundary in ("\n\n", "\r\n\r\n", "\n"):
         if (at := text.rfind(boundary, size - size // 10 - len(boundary))) >= 0:
             return text[: at + len(boundary)]
     return text

@@ -80,4 +80,5 @@ def _iso(date: str) -> str:
     found = _DATE.match(date)
     if not found or not found[2]:
         return found[1] if found else ""
-    return f"{found[1]}T{found[2]}{found[3] or ''}".replace("'", "")
+    time = ":".join(re.findall("..", found[2]))
+    return f"{found[1]}T{time}{found[3] or ''}".replace("'", "")
