@@ -10,16 +10,31 @@ from bench import Bench
 from headline import cold, cpu, delayed, round_trip, throughput
 from limits import batch, in_flight, redis_cost, scale, window
 from serve import serve_cost, serve_load
-from soak import soak
+from soak import beside_a_batch, soak
 from wide import wide
 
-ALL = [throughput, delayed, round_trip, cold, cpu, in_flight, window, scale, redis_cost, wide, batch, soak]
-ALL += [serve_cost, serve_load]
+ALL = [
+    throughput,
+    delayed,
+    round_trip,
+    cold,
+    cpu,
+    in_flight,
+    window,
+    scale,
+    redis_cost,
+    wide,
+    batch,
+    beside_a_batch,
+    soak,
+    serve_cost,
+    serve_load,
+]
 MEASURES = {measure.__name__: measure for measure in ALL}
 
 
 def main():
-    listing = "\n".join(f"  {name:<12}{measure.__doc__}" for name, measure in MEASURES.items())
+    listing = "\n".join(f"  {name:<16}{measure.__doc__}" for name, measure in MEASURES.items())
     parser = argparse.ArgumentParser("benchmarks/run", epilog=listing, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("measures", nargs="*", metavar="MEASURE", help="default: all")
     parser.add_argument("--pages", type=Path, metavar="FOLDER", help="saved pages; default: generated ones")
