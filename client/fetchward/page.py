@@ -60,7 +60,11 @@ class Page:
         return self.start == 0 and len(self.content) == self.total_chars
 
     def _citation(self) -> list[str]:
-        facts = {"author": self.author and _short(self.author), "published": self.published, "modified": self.modified}
+        facts = {
+            "author": self.author and shortened(self.author),
+            "published": self.published,
+            "modified": self.modified,
+        }
         known = "; ".join(f"{name}: {value}" for name, value in facts.items() if value)
         return [note for note in (known, self.next_page and f"next page: {self.next_page}") if note]
 
@@ -80,7 +84,7 @@ class Page:
 
 def outline_lines(headings: Sequence[Heading], size: int) -> list[str]:
     """A line for each heading, in about `size` characters. The deepest levels go first."""
-    lines = {each: f"start={each.start} {'#' * each.level} {_short(each.title)}" for each in headings}
+    lines = {each: f"start={each.start} {'#' * each.level} {shortened(each.title)}" for each in headings}
     shown: list[Heading] = []
     left = size
     for level in sorted({heading.level for heading in headings}):
@@ -98,11 +102,11 @@ def outline_lines(headings: Sequence[Heading], size: int) -> list[str]:
     return [lines[heading] for heading in sorted(shown, key=lambda heading: heading.start)]
 
 
-def _short(text: str) -> str:
+def shortened(text: str, limit: int = _MAX_NOTED) -> str:
     """Cut between words where one could be a URL, since a part of a URL is another URL."""
-    if len(text) <= _MAX_NOTED:
+    if len(text) <= limit:
         return text
-    start, _, last_word = text[:_MAX_NOTED].rpartition(" ")
+    start, _, last_word = text[: limit - len(" …")].rpartition(" ")
     return f"{start if start or ':' in last_word else last_word} …"
 
 

@@ -128,7 +128,8 @@ def test_a_match_beside_a_word_too_long_to_show_is_still_shown():
 
 
 def test_a_match_inside_such_a_word_gives_its_offset():
-    assert (len(FILLER), "", "") in runs(ask(f"{FILLER}https://a.test/{'a,' * 4000}skerry {FILLER}", "skerry"))
+    said = ask(f"{FILLER}https://a.test/{'a,' * 4000}skerry {FILLER}", "skerry")
+    assert f"[start={len(FILLER)}]\n[The match is in a word too long" in said
 
 
 def test_a_line_of_links_is_cut_between_them():

@@ -4,7 +4,7 @@ import json
 
 import msgspec
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from fetchward_worker.extract import Extraction, extract
@@ -55,6 +55,11 @@ def cited(page):
 )
 def test_each_kind_of_markup_is_read(page):
     assert cited(page) == ("Ann Quay", OTHER, DAY)
+
+
+@pytest.mark.parametrize("after", [" <ann@a.test>", ", (https://a.test/ann)", "\n\nurl: https://a.test/"])
+def test_an_address_after_a_name_is_dropped(after):
+    assert read(ld(post(author=f"Ann Quay{after}"))).author == "Ann Quay"
 
 
 def test_several_authors_are_listed():
@@ -135,6 +140,7 @@ VALUES = st.recursive(
 
 
 @settings(derandomize=True, max_examples=150, deadline=None)
+@example({}, "A\ud800")
 @given(st.dictionaries(KEYS, VALUES), TEXTS)
 def test_whatever_json_ld_holds_the_worker_accepts_the_reply(properties, author):
     found = extract(ld(post(author=author) | properties).encode(), TYPE, URL)

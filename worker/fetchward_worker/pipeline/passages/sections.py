@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from fetchward.page import shortened
 from fetchward_worker.pipeline.passages.ranking import GROUP, HEADING, OUTER_HEADING, TABLE_HEAD, Context
 from fetchward_worker.pipeline.passages.splitting import Passage, Splitter
 
@@ -36,7 +37,9 @@ class Sections:
     def headings(self, number: int) -> str:
         """Those over a passage, but for one with which it starts."""
         above = [each for each in self._paths[number] if each[2] < self.passages[number].start]
-        titles = [_shortened(each[1]) for each in above if each != self._title or len(self._paths[number]) == 1]
+        titles = [
+            shortened(each[1], _MAX_TITLE) for each in above if each != self._title or len(self._paths[number]) == 1
+        ]
         return " > ".join(titles[-_MAX_TITLES:])
 
 
@@ -50,8 +53,3 @@ def _sections(outline: Sequence[Heading], length: int) -> Iterator[tuple[list[He
             yield path, start, offset
             path, start = [*(each for each in path if each[0] < level), heading], offset
     yield path, start, length
-
-
-def _shortened(title: str) -> str:
-    """A cut inside a word could make a URL that the page does not have."""
-    return title if len(title) <= _MAX_TITLE else f"{title[:_MAX_TITLE].rpartition(' ')[0]} …".lstrip()

@@ -11,6 +11,7 @@ from fetchward_worker.pipeline.passages.terms import Term
 _WEAKEST = 0.2  # The share of the best score below which a passage is not worth its tokens.
 _SMALL_PASSAGE = 40  # Characters. It bounds how many are tried.
 _LEAD_IN = 0.25  # The share of an excerpt that comes before its match.
+_TOO_LONG = "[The match is in a word too long to show here. Fetch with this start to read it.]\n"
 
 
 class Selection:
@@ -69,8 +70,8 @@ class Selection:
             passage = Passage(start, end)
         start, end = excerpt(self._splitter, start, end, room, terms)
         body = text[start:end].rstrip()
-        shown = _label(start, "") + (body and f"{passage.head}{body}{_closing(passage)}")
-        return shown if len(shown) <= size else ""
+        shown = f"{passage.head}{body}{_closing(passage)}" if body else _TOO_LONG
+        return next((each for each in (_label(start, "") + shown, _label(start, "")) if len(each) <= size), "")
 
 
 def excerpt(splitter: Splitter, start: int, end: int, room: int, terms: Sequence[Term]) -> tuple[int, int]:

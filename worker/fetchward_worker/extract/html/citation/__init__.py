@@ -24,8 +24,9 @@ _META = {
 }
 _MAX_NAME, _MAX_AUTHORS = 120, 300  # Characters.
 _BY = re.compile(r"(?:(?:written|posted) )?by:? |author: ?|[,;] ", re.I)
-# An address, an id, what a template left, or half of a character, which JSON can spell and UTF-8 cannot.
-_NOT_A_NAME = re.compile(r"://|^www\.|^[/@]|\S@\S|^[\W\d]*$|[<>{}\ud800-\udfff]")
+_ADDRESS = re.compile(r"(?<!\S)(?:\w++: )?(?:\S*?(?:://|\w@\w)|www\.)")  # With its label. It may follow a name.
+# A path, an id, what a template left, or half of a character, which JSON can spell and UTF-8 cannot.
+_NOT_A_NAME = re.compile(r"^[/@]|^[\W\d]*$|[<>{}\ud800-\udfff]")
 _PLACEHOLDERS = words("admin administrator author false none null undefined unknown")
 
 
@@ -78,6 +79,8 @@ def _names(values: list[str], nobody: set[str]) -> Iterator[str]:
     for value in values:
         line = one_line(value.replace("\0", ""))
         name = line[by.end() :] if (by := _BY.match(line)) else line
+        if address := _ADDRESS.search(name, 0, 2 * _MAX_NAME):
+            name = name[: address.start()].rstrip(" ,;-")
         if len(name) <= _MAX_NAME and not _NOT_A_NAME.search(name) and _letters(name) not in nobody:
             yield name
 
