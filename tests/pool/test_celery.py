@@ -1,5 +1,8 @@
 """What Celery's manual promises, as the Redis user `producer`, over TCP and over a socket file."""
 
+import re
+import subprocess
+import sys
 import threading
 import time
 from contextlib import closing
@@ -192,3 +195,12 @@ def test_inspection_shows_the_queue_and_a_running_job_by_its_host(app, pool, bus
     [[queue]], [[job]] = inspect.active_queues().values(), inspect.active().values()
     assert (queue["name"], job["name"], job["args"], job["kwargs"]) == (keys.QUEUE, wire.TASK, [], {})
     assert list(inspect.registered().values()) == [[wire.TASK]]
+
+
+def test_the_manuals_examples_run(pool, site):
+    site.serve("*")
+    manual = (Path(__file__).parents[2] / "docs/celery.md").read_text()
+    program = "".join(re.findall(r"(?s)```py\n(.*?)```", manual)).replace("https://example.com", site.url(""))
+    program = re.sub(r'redis://[^"]+', pool.url_of("producer").replace("unix://", "redis+socket://"), program)
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=60)
+    assert done.stdout.endswith(f"url: {site.url()} 2\n"), done.stderr
