@@ -82,8 +82,8 @@ def test_the_text_cannot_outgrow_its_page(read):
     assert caught.value.reason is Reason.TOO_COMPLEX
 
 
-def test_the_default_extractor_does_not_load_it():
+def test_the_default_extractor_loads_neither_library():
     code = "import sys, fetchward_worker.extract as e; e.extract(b'<p>a', 'text/html', ''); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True)
     assert "html.page" in modules
-    assert "reader_mode" not in modules
+    assert not {"markdownify", "readability"} & set(modules.split())

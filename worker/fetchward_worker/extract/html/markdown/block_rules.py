@@ -3,7 +3,7 @@
 from fetchward_worker.extract.html.markdown.code import fence, read_code
 from fetchward_worker.extract.html.markdown.code_lines import is_gutter
 from fetchward_worker.extract.html.markdown.inline_rules import inner_anchors
-from fetchward_worker.extract.html.markdown.paragraph import MARKDOWNIFY, Span
+from fetchward_worker.extract.html.markdown.paragraph import Span
 from fetchward_worker.extract.html.markdown.tables import Grid, holds_data
 from fetchward_worker.extract.html.markdown.writer import Ending, Frame, Writer, written
 from fetchward_worker.extract.html.tree import Element, first
@@ -45,7 +45,8 @@ def quote(writer: Writer, element: Element) -> Ending:
     def finish(blocks: list[str]) -> None:
         text = "\n\n".join(blocks)
         writer.allowance.spend(len("> ") * text.count("\n"))
-        writer.emit_whole(MARKDOWNIFY.convert_blockquote(None, text, ()).strip())
+        if text:
+            writer.emit_whole("\n".join([f"> {line}" if line else ">" for line in text.split("\n")]))
 
     return writer.open(Frame("quote"), finish)
 

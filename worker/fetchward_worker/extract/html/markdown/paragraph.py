@@ -3,16 +3,12 @@
 import re
 from dataclasses import dataclass
 from operator import attrgetter
-from typing import Any
-
-from markdownify import MarkdownConverter, chomp  # type: ignore[attr-defined]  # Its stubs leave out the rules.
 
 from fetchward_worker.extract.characters import one_line
 from fetchward_worker.extract.html.markdown.escaping import escape_inline, escape_label, escape_tex
 
-# Its conversion rules are called one by one, on text, so BeautifulSoup never sees the page.
-MARKDOWNIFY: Any = MarkdownConverter()
-_EMPHASIS = {"b": MARKDOWNIFY.convert_b, "i": MARKDOWNIFY.convert_i, "s": MARKDOWNIFY.convert_s}
+_EMPHASIS = {"b": "**", "i": "*", "s": "~~"}
+_BACKTICKS = re.compile(r"`+")
 _SCRIPTS = {"sup": "^", "sub": "_"}
 _NEEDS_NO_SIGN = re.compile(r"st|nd|rd|th|er|re|e|[^\w]+|\\?\[.*")  # Ordinals, ® and †, footnote marks.
 _KIND = attrgetter("kind")
@@ -142,11 +138,18 @@ class Paragraph:
         if plain:
             return atom.text
         if atom.kind == "code":
-            return str(MARKDOWNIFY.convert_code(None, atom.text, ()))
+            return _code_span(atom.text)
         if atom.kind == "math":
             return escape_label(escape_tex(atom.text)) if linked else escape_tex(atom.text)
         alt = escape_label(escape_inline(f"\0{atom.text}\0")[1:-1])
         return f"![{alt}]({atom.url})" if atom.url else f"[image: {alt}]"
+
+
+def _code_span(code: str) -> str:
+    if "`" not in code:
+        return f"`{code}`"
+    bar = "`" * (max(map(len, _BACKTICKS.findall(code))) + 1)
+    return f"{bar} {code} {bar}"
 
 
 def _append_plain(parts: list[str], text: str) -> None:
@@ -175,9 +178,9 @@ def _wrap(span: Span, inner: str, before: str, after: str) -> str:
     if "\n" in inner and inner != inner.strip("\n "):  # A break at either end belongs outside.
         start, end = len(inner) - len(inner.lstrip("\n ")), len(inner.rstrip("\n "))
         return inner if start > end else inner[:start] + _wrap(span, inner[start:end], before, after) + inner[end:]
-    prefix, suffix, text = chomp(inner)
-    if not text:
+    if not (text := inner.strip()):
         return inner[:1]
+    prefix, suffix = " " if inner[0] == " " else "", " " if inner[-1] == " " else ""
     if span.kind == "a":
         url, span.url = span.url, None  # A link around several paragraphs is written once.
         if url and text == url:
@@ -192,4 +195,5 @@ def _wrap(span: Span, inner: str, before: str, after: str) -> str:
     opens = prefix or before in ("", " ", "\n") or text[0].isalnum() or not before.isalnum()
     closes = suffix or text[-1].isalnum() or not after.isalnum()
     touches = not prefix and before in ("*", "~")
-    return str(_EMPHASIS[span.kind](None, inner, ())) if opens and closes and not touches else inner
+    mark = _EMPHASIS[span.kind]
+    return f"{prefix}{mark}{text}{mark}{suffix}" if opens and closes and not touches else inner
