@@ -25,6 +25,7 @@ _LITTLE_TEXT = 250  # Bytes, as are the next.
 _FRAME_TEXT, _TITLE_TEXT = 2000, 60  # The most that a waiting page shows: with no <h1> in sight, and with one.
 _BYLINE_TEXT = 150  # The most that a waiting article shows.
 _WHOLE_PAGE = 300  # Elements.
+RENDERED = "data-fetchward-rendered"  # On the root of a page whose scripts have run.
 
 
 class Panels:
@@ -72,6 +73,8 @@ def names_an_icon(label: Element) -> bool:
 
 def waiting_page(root: Element, hidden: list[Element]) -> Element | None:
     """The hidden part that is the page itself, where the rest shows little: a script would have put it on show."""
+    if root.get(RENDERED) is not None:
+        return None
     sizes = _outermost_sizes([each for each in hidden if len(each)])
     largest = max(sizes, key=sizes.__getitem__, default=None)
     if largest is None or sizes[largest] < _LITTLE_TEXT:
