@@ -89,6 +89,20 @@ def test_folds_and_tabs_stay_and_markup_that_css_overrules_hides_nothing(read):
     assert text.split() == ["One", "Two", "Three", "Four", "Five"]
 
 
+def test_a_box_of_no_height_hides_only_what_it_clips(read):
+    text = read(
+        "<style>[data-flat] { overflow: hidden; height: 0 } main { position: absolute; inset: 0 }</style>"
+        "<div data-flat><div><main>Seen <img src='a.png' alt='Map'></main></div></div>"
+        "<div data-flat><div style='position: relative; height: 200px'><main>GONE</main></div></div>"
+    ).text
+    assert text == "Seen ![Map](https://a.test/a.png)"
+
+
+def test_a_hidden_view_does_not_stand_in_for_a_short_page(read):
+    view = f"<section data-off><h1>GONE</h1><p>{'Gone. ' * 99}</p></section>"
+    assert read(f"<style>[data-off] {{ display: none }}</style><p>Seen</p>{view}").text == "Seen"
+
+
 def test_shadow_roots_and_frames_stand_where_they_are_drawn(read):
     text = read(
         "<div id='host'><i slot='a'>Two</i><i slot='none'>GONE</i></div>"

@@ -75,6 +75,22 @@ def inline_style(style: ComputedStyle, box: Box, around: Look, own_style: str) -
     return ";".join(written)
 
 
+def lift_clipping(drawn: dict[int, tuple[ComputedStyle, Box]], parents: list[int]) -> None:
+    """A box does not clip what is placed against something outside it, as an app that fills the window often is."""
+    escaping: dict[int, str] = {}  # By node: the position of what leaves it.
+    for index in range(len(parents) - 1, 0, -1):
+        position = escaping.get(index)
+        if index in drawn:
+            style, box = drawn[index]
+            if position == "fixed" or (position and style.position == "static"):
+                drawn[index] = style._replace(overflow_y="visible"), box
+            else:
+                is_placed = style.position in ("absolute", "fixed") and min(box.width, box.height) > _ONE_LINE
+                position = style.position if is_placed else None
+        if position and escaping.get(parents[index]) != "fixed":
+            escaping[parents[index]] = position
+
+
 def _is_off_screen(style: ComputedStyle, box: Box) -> bool:
     is_outside = box.x + box.width < 0 or box.y + box.height < 0 or box.x > _FAR_RIGHT
     return is_outside and style.position in ("absolute", "fixed")

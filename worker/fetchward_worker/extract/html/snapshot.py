@@ -13,8 +13,9 @@ import msgspec
 from fetchward_worker.computed_style import ComputedStyle
 from fetchward_worker.conversion import Extraction, Source
 from fetchward_worker.extract.html import page
+from fetchward_worker.extract.html.clean.openable import RENDERED
 from fetchward_worker.extract.html.clean.visibility import HIDING_CLASSES
-from fetchward_worker.extract.html.drawn import Box, Look, inline_style
+from fetchward_worker.extract.html.drawn import Box, Look, inline_style, lift_clipping
 from fetchward_worker.extract.html.links import resolve
 from fetchward_worker.extract.html.tree import BLOCKS, words
 
@@ -101,6 +102,7 @@ class _Writer:
         nodes, base = document.nodes, strings[document.base]
         frames = dict(zip(nodes.content_document_index.index, nodes.content_document_index.value, strict=True))
         drawn = self._drawn(document.layout)
+        lift_clipping(drawn, nodes.parent_index)
         holders = _holders(drawn, nodes.parent_index)
         stack = [_Open(0, "", Look(), is_folded=False)]
         skipped: set[int] = set()
@@ -121,6 +123,8 @@ class _Writer:
                 continue
             if number:
                 _resolve_links(attributes, base)
+            elif tag == "html":
+                attributes[RENDERED] = ""
             tag = (_RENAMED_IN_FRAMES if number else _RENAMED).get(tag, tag if _NAME.fullmatch(tag) else "span")
             stack.append(self._start(index, tag, attributes, parent, drawn.get(index), index in holders))
             if tag == "head":
@@ -159,6 +163,8 @@ class _Writer:
         look, is_folded, space = parent.look, parent.is_folded, ""
         if drawn:
             style, box = drawn
+            if tag == "img":  # It was not loaded, so it may have no size.
+                style = style._replace(overflow_y="visible")
             look = parent.look.inside(style, box)
             written = inline_style(style, box, parent.look, attributes.get("style", ""))
             is_folded = style.content_visibility == "auto" or (tag == "details" and "open" not in attributes)
