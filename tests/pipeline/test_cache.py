@@ -178,3 +178,8 @@ def test_a_window_goes_on_in_its_own_version_whatever_came_between(fetch, site):
 def test_a_stale_text_that_was_shown_whole_answers_no_later_window(fetch, site):
     fetch(site.serve(body="old", headers={"ETag": '"a"'}))
     assert fetch(site.serve(body="new"), start=1).content == "ew"
+
+
+def test_fresh_does_not_keep_a_program_from_paging(fetch, site):
+    first = fetch(url := changing(site), fresh=True, max_chars=1000)
+    assert versions_in(fetch(url, fresh=True, start=first.next_start).content) == {"1"}

@@ -150,7 +150,7 @@ class JobStore:
                 "host": url.host,
                 "cache_keys": job.cache_keys or False,
                 "version": options["version"] or False,
-                "reads_cache": bool(job.cache_keys) and not options["fresh"],
+                "reads_cache": bool(job.cache_keys and (options["version"] or not options["fresh"])),
                 "is_later_window": bool(options["start"]),
                 "timeout": options["timeout"] or self._timeout,
             }
