@@ -37,19 +37,20 @@ def read_markup(markup: str, source: Source) -> Extraction:
     scripted, asks = shell.runs_scripts(root), shell.asks_for_scripts(root)
     boilerplate = [] if source.raw else find_boilerplate(root)
     prune(root)
-    is_unfilled = scripted and shell.is_unfilled(root, asks)
-    is_empty = is_unfilled or shell.has_little_text(root)
+    contents = shell.Contents(root)
+    is_unfilled = scripted and contents.are_to_come(asks)
+    is_empty = is_unfilled or contents.are_few()
 
     rest = Rest()
     mode: ExtractionMode = "raw-html"
     if is_unfilled:
-        rest.take(root, [] if source.raw else shell.frame_of(root))
+        rest.take(root, [] if source.raw else contents.frame())
     elif not source.raw:
         rest.take(root, boilerplate)
         if keep_content(root, about, classifier.trained(), rest):
             mode = "readability"
         else:  # Locating cut the tree down, and copying it beforehand would slow every page.
-            del root, boilerplate
+            del root, boilerplate, contents
             rest, root = Rest(), _parse(markup)
             prune(root)
     if is_unfilled or (is_empty and not text_of(root).strip()):

@@ -7,7 +7,7 @@ from itertools import islice
 from lxml import etree
 
 from fetchward_worker.extract.html.locate.landmarks import BOILERPLATE_ROLES
-from fetchward_worker.extract.html.tree import HEADINGS, Element, first, text_of, words
+from fetchward_worker.extract.html.tree import HEADINGS, Element, ancestors, first, text_of, words
 
 _LITTLE_TEXT, _FEW_SENTENCES = 300, 200  # Characters.
 _FEW_WORDS = 8
@@ -19,7 +19,7 @@ _WAITING = re.compile(
 )
 _EMPTY_MOUNTS = etree.XPath(
     "descendant::*[self::app-root or @id = 'root' or @id = 'app' or @id = '__next' or @id = '__nuxt'"
-    " or @id = '___gatsby' or @id = 'app-root' or @id = 'react-root' or @id = 'swagger-ui']"
+    " or @id = '___gatsby' or @id = 'app-root' or @id = 'react-root' or @id = 'swagger-ui'][position() < 10]"
     "[not(descendant::text()[normalize-space()][1])][not(ancestor::aside | ancestor::footer | ancestor::header)]"
 )
 _PICTURES = etree.XPath("descendant::img[not(ancestor::nav | ancestor::header | ancestor::footer)][1]")
@@ -44,53 +44,50 @@ def asks_for_scripts(root: Element) -> bool:
     return any("javascript" in text_of(each).lower() for each in islice(root.iter("noscript"), 10))
 
 
-def has_little_text(root: Element) -> bool:
-    """Whether a cleaned page has next to no text outside its menus and its footer."""
-    if (text := _little_text(root, _is_menu_or_footer)) is None:
-        return False
-    # A few sentences beside a picture are a finished page, such as a product's front page.
-    return len(text) < _FEW_SENTENCES or first(root, "h1") is None or not _PICTURES(root)
+class Contents:
+    """What a cleaned page has to show, apart from what stands around it."""
 
+    def __init__(self, root: Element) -> None:
+        self._root = root
+        self._holders = ancestors(root.iter("main", "h1"))  # A menu that lacks its end tag holds the page.
+        self._own = _little_text(root, lambda element: element.tag == "a" or self._is_frame(element))
 
-def is_unfilled(root: Element, asks: bool) -> bool:
-    """Whether a cleaned page shows that its main part is still to come, however much stands around that part."""
-    own = _little_text(root, lambda element: element.tag == "a" or _is_frame(element))
-    if own is None:
-        return False
-    if _EMPTY_MOUNTS(root) or any(_has_only_headings(main) for main in _MAIN(root)):
-        return True
-    if _little_text(root, _is_frame) is None:  # Its content is links.
-        return False
-    return bool(_WAITING.search(own)) or (asks and len(own.split()) < _FEW_WORDS) or _has_only_headings(root)
+    def are_few(self) -> bool:
+        """Whether there is next to no text outside the menus and the footer."""
+        if self._own is None or (text := _little_text(self._root, self._is_menu_or_footer)) is None:
+            return False
+        # A few sentences beside a picture are a finished page, such as a product's front page.
+        return len(text) < _FEW_SENTENCES or first(self._root, "h1") is None or not _PICTURES(self._root)
 
+    def are_to_come(self, asks_for_scripts: bool) -> bool:
+        """Whether the page shows that its main part is still to be filled, however much stands around that part."""
+        if self._own is None:
+            return False
+        if _EMPTY_MOUNTS(self._root) or any(map(self._has_only_headings, _MAIN(self._root))):
+            return True
+        if _little_text(self._root, self._is_frame) is None:  # Its content is links.
+            return False
+        is_waiting = _WAITING.search(self._own) or (asks_for_scripts and len(self._own.split()) < _FEW_WORDS)
+        return bool(is_waiting) or self._has_only_headings(self._root)
 
-def frame_of(root: Element) -> list[Element]:
-    """What stands around the main part: sidebars, menus, notices and footers."""
-    found = []
-    walk = etree.iterwalk(root, events=("start",))
-    for _, element in walk:
-        if _is_frame(element):
-            found.append(element)
-            walk.skip_subtree()
-    return found
+    def frame(self) -> list[Element]:
+        """What stands around the main part: sidebars, menus, notices and footers."""
+        return list(filter(self._is_frame, self._root.iter()))
 
+    def _is_menu_or_footer(self, element: Element) -> bool:
+        is_marked = element.tag in ("nav", "footer") or element.get("role") in ("navigation", "contentinfo")
+        return is_marked and element not in self._holders
 
-def _is_menu_or_footer(element: Element) -> bool:
-    is_marked = element.tag in ("nav", "footer") or element.get("role") in ("navigation", "contentinfo")
-    return is_marked and first(element, "main", "h1") is None
+    def _is_frame(self, element: Element) -> bool:
+        is_marked = (
+            element.tag in _FRAME_TAGS
+            or element.get("role") in _FRAME_ROLES
+            or (element.tag == "div" and _FRAME_NAME.search(f"{element.get('id', '')} {element.get('class', '')}"))
+        )
+        return bool(is_marked) and element not in self._holders
 
-
-def _is_frame(element: Element) -> bool:
-    is_marked = (
-        element.tag in _FRAME_TAGS
-        or element.get("role") in _FRAME_ROLES
-        or (element.tag == "div" and _FRAME_NAME.search(f"{element.get('id', '')} {element.get('class', '')}"))
-    )
-    return bool(is_marked) and first(element, "main", "h1") is None  # It may lack its end tag, and hold the page.
-
-
-def _has_only_headings(top: Element) -> bool:
-    return not any(_texts(top, lambda element: element.tag in HEADINGS or _is_frame(element)))
+    def _has_only_headings(self, top: Element) -> bool:
+        return not any(_texts(top, lambda element: element.tag in HEADINGS or self._is_frame(element)))
 
 
 def _little_text(root: Element, skip: Callable[[Element], bool]) -> str | None:

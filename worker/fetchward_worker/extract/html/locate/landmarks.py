@@ -1,6 +1,6 @@
 """The parts that a page itself marks as not being its content."""
 
-from itertools import islice
+from itertools import islice, takewhile
 
 from lxml import etree
 
@@ -29,18 +29,21 @@ def find_boilerplate(root: Element) -> list[Element]:
 
 def _empty_menus(found: list[Element], holders: set[Element]) -> list[Element]:
     """Empty the landmarks that are menus of links, and return the others."""
-    worded = []
+    worded: list[Element] = []
+    around_words: set[Element] = set()  # Spares a search of each of many nested landmarks.
     while found:  # Innermost first, and let go of at once, so that lxml can simply free what each holds.
         element = found.pop()
         if element in holders or element.tag in ("html", "body", "main", "h1") or _runs_on(element):
             continue
         is_menu = element.tag in ("nav", "header") or element.get("role") in _MENU_ROLES
-        if is_menu and first(element, "p", "style") is None:  # A style in it may hide text elsewhere.
+        # A style in a menu may hide text elsewhere.
+        if is_menu and element not in around_words and first(element, "p", "style") is None:
             del element[:]
             element.text = None
             element.attrib.pop("id", "")  # No fragment leads to it now. Its tag and classes stay, for selectors.
         else:
             worded.append(element)
+            around_words.update(takewhile(lambda each: each not in around_words, element.iterancestors()))
     return worded
 
 

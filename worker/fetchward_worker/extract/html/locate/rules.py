@@ -6,11 +6,12 @@ lost paragraph costs an agent more than a stray one. A rule yields the places of
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import compress, islice, pairwise
+from itertools import islice, pairwise
+from operator import mul
 
 from fetchward_worker.extract.html.locate.boxes import Box
 from fetchward_worker.extract.html.locate.features import PageFeatures
-from fetchward_worker.extract.html.locate.groups import running_sums
+from fetchward_worker.extract.html.locate.groups import running_sums, total
 from fetchward_worker.extract.html.locate.records import catalogue, records
 from fetchward_worker.extract.html.locate.selection import NAVIGATION, Selection
 from fetchward_worker.extract.html.locate.stories import around_a_story, photo_captions, teasers
@@ -77,20 +78,18 @@ def _widened(features: PageFeatures, box: Box) -> Box:
 
 def frame(selection: Selection) -> Iterator[int]:
     """A page with little text leaves the classifier in doubt. What is named as its frame still goes."""
-    kept, sizes = running_sums(selection.kept), selection.features.sizes
-    half = sum(compress(sizes, selection.kept)) / 2
+    mass = running_sums(map(mul, selection.kept, selection.features.sizes))
     bodies = {selection.blocks[at].parent for at in selection.paragraphs if selection.chances[at] >= SURE}
     done = 0
     for box in selection.boxes:
-        if box.start < done or kept[box.end] == kept[box.start]:
+        if box.start < done or mass[box.end] == mass[box.start]:
             continue
         if is_main(box):
             done = box.end
-        elif _FRAME.search(box.label) and not selection.holds_title(box) and box.parent not in bodies:
-            shown = [at for at in range(box.start, box.end) if selection.kept[at]]
-            if sum(sizes[at] for at in shown) < half and all(selection.chances[at] < SURE for at in shown):
-                done = box.end
-                yield from shown
+        elif _FRAME.search(box.label) and 2 * total(mass, box) < mass[-1] and not selection.holds_title(box):
+            done = box.end
+            if box.parent not in bodies and max(selection.chances[box.start : box.end]) < SURE:
+                yield from range(box.start, box.end)
 
 
 def small_page(selection: Selection) -> Iterator[int]:

@@ -6,7 +6,7 @@ from operator import mul
 from fetchward_worker.extract.html.locate.boxes import Box
 from fetchward_worker.extract.html.locate.features import PageFeatures
 from fetchward_worker.extract.html.locate.groups import running_sums
-from fetchward_worker.extract.html.locate.traits import is_heading, is_links, is_prose, outwards, tokens
+from fetchward_worker.extract.html.locate.traits import LINE, is_heading, is_links, is_prose, outwards, tokens
 
 NAVIGATION = frozenset(
     tokens(
@@ -88,7 +88,7 @@ class Selection:
         if names.isdisjoint(tokens(f"{box.tag} {box.element.get('class', '')}")):
             # An id is often made from a heading or a signature, and then says nothing of the box's use.
             opener = self.blocks[box.start]
-            from_text = opener is not box and not names.isdisjoint(tokens(opener.text))
+            from_text = opener is not box and not names.isdisjoint(tokens(opener.text[:LINE]))
             return not (box.end <= self.core.end and (from_text or self._is_section(box)))
         is_within_the_text = bool(self.paragraphs) and self.opening < box.start and box.end <= self.paragraphs[-1]
         return not (is_within_the_text and self._is_section(box))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice, pairwise
+from itertools import islice, pairwise, takewhile
 
 from fetchward_worker.extract.html.locate.boxes import Box
 from fetchward_worker.extract.html.locate.groups import running_sums, total
@@ -77,7 +77,7 @@ def _names_sources(block: Box) -> bool:
 
 def _part_at(selection: Selection, at: int) -> range:
     """The blocks of the list, or else of the small box, that starts at a block."""
-    boxes = [box for box in outwards(selection.blocks[at]) if box.start == at]
+    boxes = list(takewhile(lambda box: box.start == at, outwards(selection.blocks[at])))
     part = next((box for box in reversed(boxes) if box.tag in LISTS or box.end - at <= NEAR), None)
     return range(at, part.end) if part else range(0)
 

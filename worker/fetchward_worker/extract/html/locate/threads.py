@@ -1,7 +1,7 @@
 """The rule for discussions: forums, questions and answers, issues and pull requests."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import islice
 from operator import mul
@@ -24,6 +24,7 @@ from fetchward_worker.extract.html.locate.traits import (
 from fetchward_worker.extract.html.tree import first
 
 _SIGNED_WITHIN = 20  # Blocks from either end of a post.
+_UNSIGNED = 3  # Boxes, after which a run with next to no signatures is given up.
 _BADGE = 40  # Bytes.
 _COMMENT = re.compile(r"comment|review|repl(?:y|ies)|conversation", re.IGNORECASE)
 _MARK_NAME = re.compile(r"accepted|solution|solved|best-?answer|vote-?count|\bvotes?\b|post-score", re.IGNORECASE)
@@ -87,25 +88,23 @@ def _is_comment(block: Box) -> bool:
 
 
 def _posts(selection: Selection) -> list[Box]:
-    """Signed boxes of one kind that hold most of the kept text."""
+    """Signed boxes of one kind that hold much of the kept text."""
     mass = running_sums(map(mul, selection.kept, selection.features.sizes))
-    boxes = [box for box in selection.boxes if box.end - box.start > 1 and not selection.holds_title(box)]
-    held: Counter[tuple[str, str]] = Counter()
-    for box in boxes:
-        if mass[box.end] > mass[box.start]:
-            held[kind_of(box)] += int(total(mass, box))
-    enough = 0 if selection.features.about.kind == "thread" else mass[-1] / 3
+    kind, title = selection.features.about.kind, -1 if selection.title is None else selection.title
+    by_kind = defaultdict(list)
+    for box in selection.boxes:
+        if box.end - box.start > 1 and not box.start <= title < box.end:
+            by_kind[kind_of(box)].append(box)
     found = []
-    for tag, name in [kind for kind, size in held.items() if size > enough]:
-        if not name and tag not in ("article", "li"):
+    for (tag, name), boxes in by_kind.items():
+        if len(boxes) < 2 or not (name or tag in ("article", "li")) or mass[boxes[0].start] == mass[-1]:
             continue
-        twins = _outermost([box for box in boxes if box.tag == tag and name in box.label and kind_of(box)[1] == name])
-        if len(twins) < 2:
-            continue
+        twins = _outermost(boxes)
+        share = sum([total(mass, box) for box in twins]) / mass[-1]
         # Comments under an article can outweigh it, but do not open the page.
-        opens = twins[0].start <= selection.opening and sum(total(mass, box) for box in twins) > MOST * mass[-1]
-        if opens or selection.features.about.kind != "article":
-            found.append(_signed(selection, twins))
+        opens = twins[0].start <= selection.opening and share > MOST
+        if len(twins) > 1 and (opens or (kind != "article" and share > (0 if kind == "thread" else 1 / 3))):
+            found.append(_signed(selection.blocks, twins))
     return max(found, key=lambda posts: (len(posts), sum(box.end - box.start for box in posts)), default=[])
 
 
@@ -117,14 +116,16 @@ def _outermost(boxes: list[Box]) -> list[Box]:
     return found
 
 
-def _signed(selection: Selection, twins: list[Box]) -> list[Box]:
+def _signed(blocks: list[Box], twins: list[Box]) -> list[Box]:
     """Those with an author or a date, if most have one, and in the same markup."""
-    signatures = {}
-    for box in twins:
-        inside = selection.blocks[box.start : box.end]
+    found = {}
+    for count, box in enumerate(twins):
+        if count - len(found) >= min(_UNSIGNED, len(twins) / 2) and len(found) < 2:
+            return []
+        inside = blocks[box.start : box.end]
         ends = inside[:_SIGNED_WITHIN] + inside[_SIGNED_WITHIN:][-_SIGNED_WITHIN:]
         lines = [block for block in ends if block.size < LINE]
         if line := next(filter(_is_name, lines), None) or next(filter(is_date, lines), None):
-            signatures[box] = kind_of(line)
-    alike = max(Counter(signatures.values()).values(), default=0)
-    return list(signatures) if alike > max(1, len(twins) / 2) else []
+            found[box] = kind_of(line)
+    alike = max(Counter(found.values()).values(), default=0)
+    return list(found) if alike > max(1, len(twins) / 2) else []
