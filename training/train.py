@@ -40,7 +40,7 @@ INNER_FOLDS = 3
 MIN_SITES = 8  # A word that fewer sites use describes those sites, and is left out.
 FIRST_TREES, SECOND_TREES, DEPTH = 32, 80, 7
 PARAGRAPH, LOST_PARAGRAPH = 30, 0.05  # Its words, and what losing one costs beside a page's F1.
-CLIP = 150  # Words. A longer block counts for no more.
+LONGEST = 150  # Words. A longer block counts for no more.
 LIGHT = 1.5  # Blocks that weigh less than this are sampled, which makes training three times as fast.
 
 
@@ -85,7 +85,7 @@ def read_pages(folder: Path) -> Iterator[Page]:
 def costs(counts: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """What a mistake on each block costs: about what it takes from the page's F1, and more for a lost paragraph."""
     paragraphs = labels & (counts >= PARAGRAPH)
-    to_f1 = np.minimum(counts + 2, CLIP) / (counts[labels].sum() + 100)
+    to_f1 = np.minimum(counts + 2, LONGEST) / (counts[labels].sum() + 100)
     return to_f1 + LOST_PARAGRAPH * paragraphs / max(paragraphs.sum(), 1) ** 0.5
 
 

@@ -1,10 +1,13 @@
 import gc
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from fetchward_worker.extract import extract
 from fetchward_worker.extract.html.locate.boxes import MAX_BOXES, Box
 from fetchward_worker.extract.html.locate.forest import Features, Forest
-from reader import PROSE, paragraphs, read, site
+from reader import PROSE, TYPE, URL, paragraphs, read, site
 
 LINKS = "".join(f'<li><a href="/api/{n}">graft_{n}</a></li>' for n in range(12))
 
@@ -154,3 +157,47 @@ def test_a_page_is_freed_without_the_garbage_collector():
 
 def test_a_menu_without_its_end_tag_keeps_the_text_after_it():
     assert "Step 3" in read(site(f'<div>{paragraphs(1)}</div><nav><a href="/">Home</a>{paragraphs(4)}')).text
+
+
+def test_a_frame_at_the_end_of_a_text_stays():
+    page = site(f'<div>{paragraphs(4)}<iframe src="https://films.example/embed/1" title="A cut"></iframe></div>')
+    assert "films.example/embed/1" in read(page).text
+
+
+def test_portraits_of_authors_go():
+    assert (
+        "avatar" not in read(site(f'{paragraphs(2)}<div><img src="a.png" alt="An avatar"></div>{paragraphs(2)}')).text
+    )
+
+
+_PIECES = [
+    "<div>",
+    "</div>",
+    '<div class="post">',
+    '<div class="author">',
+    "<ul><li>",
+    "</ul>",
+    "<h1>",
+    "<h2>",
+    "</h2>",
+]
+_PIECES += [
+    "<article>",
+    "<aside>",
+    "<footer>",
+    "<nav>",
+    "<a href=/>",
+    "</a>",
+    "<pre>",
+    "</pre>",
+    "<table><tr><td>",
+    "<br>",
+]
+_PIECES += [f"<p>{PROSE}", "£5", "Sources", "These:", "3 May 2024", " ", '<meta property="og:type" content="article">']
+
+
+@settings(max_examples=200, derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from(_PIECES), max_size=80))
+def test_on_any_markup_a_paragraph_is_in_the_text_or_in_the_rest(pieces):
+    page = extract(f"<h1>Top</h1><p>Marker. {PROSE * 2}</p>{''.join(pieces)}".encode(), TYPE, URL)
+    assert "Marker." in page.text + page.rest

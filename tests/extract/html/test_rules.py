@@ -62,9 +62,15 @@ CASES = {
         MENU + cards(2, f"<h3>target</h3><div>Tools</div>{P}"),
         MENU + cards(2, f"{P}<div>target £5</div>") * 2,
     ],
+    "look_alikes": [MENU + '<div class="row">target</div>' + '<div class="row">Sure</div>' * 9],
     "own_parts": [
         story(before=f"<header><p>target {PROSE}</p></header>"),
         story(before="<div><div><ul><li>target</li><li>target</li></ul></div></div>"),
+        story(before="<p>A short target.</p>"),
+        story(before="<aside><ul><li>target</li></ul></aside>"),
+        story(before="<div>" + "<div><div>target</div><div>target</div></div>" * 2 + "</div>"),
+        story(after='<footer class="article-footer"><p>Amended: the target.</p></footer>'),
+        story(after=f'<div><ol><li><a href="https://b.example/">target {HEADLINE}</a></li></ol></div>'),
         story(after=f"<div><p>Correction: target {PROSE}</p></div>"),
     ],
     "around_a_story": [
@@ -119,7 +125,7 @@ def targets_kept(page):
 )
 def test_a_rule_decides_what_no_other_does(rule, keep, page, monkeypatch):
     assert targets_kept(page) == {keep}
-    without = {rule, rules.records} if rule is rules.thread else {rule}  # Posts would then count as records.
+    without = {rule, rules.records, rules.own_parts} if rule is rules.thread else {rule}  # They stand in for it.
     monkeypatch.setattr(rules, "RULES", [each for each in rules.RULES if each[0] not in without])
     assert (not keep) in targets_kept(page)
 
@@ -134,6 +140,9 @@ def test_every_rule_that_has_cases_is_in_force():
         story("<figure><figcaption>Figure 2. The target</figcaption></figure>"),
         story("<figure><figcaption>The target fell by 40% in a year</figcaption></figure>"),
         story(f'<p><a href="https://b.example/">target {HEADLINE}</a></p>'),
+        story("<figure><figcaption>The target was 410 tonnes</figcaption></figure>"),
+        story(f'<p>Sure, it wrote this.</p><ul><li><a href="/1">target {HEADLINE}</a></li></ul>'),
+        story("<p>Sure, it wrote:</p>" + f'<p><a href="/1">target {HEADLINE}</a></p>' * 2),
         story(f'<p><a href="/report.pdf">target {HEADLINE}</a></p>'),
         story(after=f'<div class="part-2"><p>Likely target {PROSE}</p></div>'),
     ],

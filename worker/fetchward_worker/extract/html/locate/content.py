@@ -32,7 +32,7 @@ def keep_content(root: Element, about: Metadata, classifier: Classifier, rest: R
 
 def _drop_the_rest(page: Layout, kept: list[bool]) -> None:
     for image, at in page.images:
-        is_amid_content = at and kept[at - 1] and (at == len(kept) or kept[at])
+        is_amid_content = at and kept[at - 1] and (at == len(kept) or kept[at] or image.tag != "img")
         if not is_amid_content or "avatar" in f"{image.get('class')} {image.get('alt')}":
             discard(image)
     before = list(accumulate(kept, initial=0))

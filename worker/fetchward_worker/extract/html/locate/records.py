@@ -1,16 +1,18 @@
 """Rules for what a page repeats from one template, such as the products in a list or the items in a feed."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import compress, islice
+from operator import mul
 
 from fetchward_worker.extract.html.locate.boxes import Box
 from fetchward_worker.extract.html.locate.groups import running_sums, total
-from fetchward_worker.extract.html.locate.selection import Selection
-from fetchward_worker.extract.html.locate.traits import LINE, is_author, is_control, is_date, is_heading, kind_of
+from fetchward_worker.extract.html.locate.selection import NAVIGATION, Selection
+from fetchward_worker.extract.html.locate.traits import LINE, MOST, is_author, is_control, is_date, is_heading, kind_of
 
 _RECORD = 40  # Blocks, at most.
 _SHELF, _CATALOGUE = 8, 24  # Products: the least that make a list, and more than a product's page recommends.
+_NEARLY_ALL = 0.8
 _UNDER_THE_TITLE = 15  # Blocks.
 
 
@@ -24,16 +26,29 @@ def _runs(selection: Selection, sums: Sequence[float]) -> list[list[Box]]:
 
 
 def records(selection: Selection) -> Iterator[int]:
-    """Each kept record of a run keeps its heading, its price, its author and its date."""
+    """Each kept record of a run keeps its heading, price, author and date. A mostly kept one keeps the rest too."""
     if selection.is_thread:
         return
-    blocks, kept = selection.blocks, running_sums(selection.kept)
-    for record in (box for run in _runs(selection, kept) for box in run):
-        if total(kept, record) < record.end - record.start:
-            lines = [at for at in range(record.start, record.end) if blocks[at].size < LINE]
-            yield from islice((at for at in lines if selection.features.prices[at]), 1)
-            for is_part in (is_heading, is_author, is_date):
-                yield from islice((at for at in lines if is_part(blocks[at])), 1)
+    blocks, features = selection.blocks, selection.features
+    mass = running_sums(map(mul, selection.kept, features.sizes))
+    for record in (box for run in _runs(selection, mass) for box in run if total(mass, box) < features.size(box)):
+        if total(mass, record) > MOST * features.size(record):
+            others = selection.uncluttered(record, NAVIGATION)
+            yield from (at for at in others if not (blocks[at].linked or blocks[at].in_controls))
+        lines = [at for at in range(record.start, record.end) if blocks[at].size < LINE]
+        yield from islice((at for at in lines if features.prices[at]), 1)
+        for is_part in (is_heading, is_author, is_date):
+            yield from islice((at for at in lines if is_part(blocks[at])), 1)
+
+
+def look_alikes(selection: Selection) -> Iterator[int]:
+    """Where nearly all the blocks with the same classes are kept, so are the others."""
+    labels = [block.label for block in selection.blocks]
+    counts, kept = Counter(labels), Counter(compress(labels, selection.kept))
+    wanted = {label for label, count in kept.items() if _NEARLY_ALL * counts[label] <= count < counts[label]}
+    for at, block in enumerate(selection.blocks):
+        if block.label in wanted and kind_of(block)[1] and not selection.features.repeats[at]:
+            yield at
 
 
 def catalogue(selection: Selection) -> Iterator[int]:

@@ -7,7 +7,7 @@ from itertools import compress, islice
 
 from fetchward_worker.extract.html.locate.boxes import Box
 from fetchward_worker.extract.html.locate.selection import Selection
-from fetchward_worker.extract.html.locate.traits import MOST, PARAGRAPH, SURE, is_heading, is_links, outwards
+from fetchward_worker.extract.html.locate.traits import LINE, MOST, PARAGRAPH, SURE, is_heading, is_links, outwards
 from fetchward_worker.extract.html.tree import first
 
 _PROBABLE = 0.6  # A chance.
@@ -18,7 +18,7 @@ _CAPTION = re.compile(r"[Cc]aption|[Cc]redit|photo")
 # A caption that is numbered, names a chart or gives figures is part of the argument.
 _FACTS = re.compile(
     r"\A\W*(?:fig|table|map|exhibit|abb)|\b(?:chart|graph|diagram|source:|per ?cent)|%|\d[.,]\d|"
-    r"\b(?:to|from|by|per) \d",
+    r"\b(?:to|from|by|per) \d|\b\d{2,3} [a-z]|\b(?:line|bar|axis|curve)s? (?:show|mark|give)",
     re.IGNORECASE,
 )
 
@@ -65,7 +65,7 @@ def teasers(selection: Selection) -> Iterator[int]:
         return
     holders = Counter(selection.blocks[at].parent for at in selection.paragraphs)
     for at, block in compress(enumerate(selection.blocks), selection.kept):
-        if is_links(block) and 2 * block.size > PARAGRAPH and block.tag not in ("pre", "table"):
+        if is_links(block) and 2 * block.size > PARAGRAPH and not _is_part_of_the_text(selection, block):
             link, is_among = first(block.element, "a"), any(holders[box] > 2 for box in islice(outwards(block), 4))
             href = "/" if link is None else link.get("href", "")  # Without one, it is part of a card that is one link.
             is_page = selection.features.about.links.is_on_site(href) and not href.lower().endswith(_FILES)
@@ -73,9 +73,20 @@ def teasers(selection: Selection) -> Iterator[int]:
                 yield at
 
 
+def _is_part_of_the_text(selection: Selection, block: Box) -> bool:
+    """Whether it is data, or in a list that a short sentence leads up to."""
+    if block.tag in ("pre", "table"):
+        return True
+    if block.tag != "li" or not block.parent or not block.parent.start:
+        return False
+    before = selection.blocks[block.parent.start - 1]
+    return before.tag == "p" and before.size < LINE and before.text.endswith(".")
+
+
 def photo_captions(selection: Selection) -> Iterator[int]:
     """News has stock photographs. In a piece with sections, a picture is more often part of the argument."""
-    if _is_story(selection) and sum(selection.kept[at] for at in selection.features.headings) <= _SECTIONS:
+    sections = [at for at in selection.features.headings if selection.chances[at] > _PROBABLE]
+    if _is_story(selection) and sum(not selection.blocks[at].linked for at in sections) <= _SECTIONS:
         for at, block in compress(enumerate(selection.blocks), selection.kept):
             if _is_caption(block) and not _FACTS.search(block.text):
                 yield at

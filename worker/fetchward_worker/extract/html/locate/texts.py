@@ -22,6 +22,9 @@ from fetchward_worker.extract.html.locate.traits import (
 from fetchward_worker.extract.html.tree import first
 
 _BESIDE_THE_TEXT = CLUTTER | {b"aside", b"form"}
+_BESIDE_AN_ARTICLE = (CLUTTER | {b"form"}) - {b"footer"}  # Its own asides and footer hold facts and corrections.
+_FACTS = 4  # Blocks, at least.
+_TITLE = 20  # Bytes, at least.
 _NOTES = re.compile(r"footnotes|endnotes|ingredients|recipe-(?:card|container|directions|instructions)")
 _SOURCES = re.compile(r"\W*(?:sources?|references?|bibliography|citations|works cited|further reading)\W*", re.I)
 _TEASING = re.compile(r"\W*(?:read|related|more|also|watch|don.t miss|share|follow|you (?:may|might))\b.{0,25}", re.I)
@@ -51,13 +54,41 @@ def own_parts(selection: Selection) -> Iterator[int]:
     article = next((box for box in islice(outwards(top), 3) if box.tag == "article"), None)
     # With no landmark around it, that box may be the whole page, and only what is close to the text counts.
     end = (article or top).end if any(map(is_main, outwards(top))) else min(top.end, selection.core.end + 3)
-    for at in selection.uncluttered(article or top, _BESIDE_THE_TEXT, range(title, end)):
+    names = _BESIDE_AN_ARTICLE if article else _BESIDE_THE_TEXT
+    for at in selection.uncluttered(article or top, names, range(title, end)):
         block = selection.blocks[at]
-        is_item = block.tag in ("li", "dt", "dd") and 2 * block.linked < block.size
+        if is_control(block) or (features.repeats[at] and is_prose(block)):
+            continue
         is_lead = is_heading(block) and at == title + 1 and block.size > PARAGRAPH
-        is_new_prose = is_prose(block) and not features.repeats[at] and (block.text[-1] in ".。" or not is_date(block))
-        if (is_item or is_lead or is_new_prose) and not (is_control(block) or selection.is_in_a_card(block)):
+        is_own = _says_something(selection, block) and not selection.is_in_a_card(block)
+        if is_lead or is_own or (block.tag == "li" and _cites(selection, block)):
             yield at
+
+
+def _says_something(selection: Selection, block: Box) -> bool:
+    """Whether it is a sentence, an item or part of a box of facts, and not a byline, a label or a date."""
+    if block.tag in ("li", "dt", "dd", "summary"):
+        return 2 * block.linked < block.size
+    if block.text[-1] in ".?。" and " " in block.text and not is_heading(block):
+        return True
+    if is_prose(block):
+        return not is_date(block)
+    around = (block.group or block).group or block
+    return _FACTS <= around.end - around.start <= NEAR and _is_plain(selection, around)
+
+
+def _is_plain(selection: Selection, box: Box) -> bool:
+    inside = selection.blocks[box.start : box.end]
+    return not selection.holds_title(box) and not any(
+        each.linked or each.in_controls or is_date(each) for each in inside
+    )
+
+
+def _cites(selection: Selection, item: Box) -> bool:
+    """Whether it links a title to another site, as a source does."""
+    link = first(item.element, "a")
+    href = "" if link is None else link.get("href", "")
+    return item.size > _TITLE and href.startswith("http") and not selection.features.about.links.is_on_site(href)
 
 
 def introduced(selection: Selection) -> Iterator[int]:
@@ -67,8 +98,15 @@ def introduced(selection: Selection) -> Iterator[int]:
         if kept[at] and intro.text[-1] in ":：":
             if not _TEASING.fullmatch(intro.text):
                 yield from _part_at(selection, at + 1)
+                yield from _links_after(selection, at)
         elif _names_sources(intro) and blocks[at + 1].tag in ("li", "p") and any(kept[max(at - NEAR, 0) : at]):
             yield from (at, *_part_at(selection, at + 1))
+
+
+def _links_after(selection: Selection, at: int) -> Iterator[int]:
+    blocks = selection.blocks
+    following = range(at + 1, min(at + NEAR, len(blocks)))
+    return takewhile(lambda each: blocks[each].parent is blocks[at].parent and is_links(blocks[each]), following)
 
 
 def _names_sources(block: Box) -> bool:

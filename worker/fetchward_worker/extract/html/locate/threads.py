@@ -118,7 +118,7 @@ def _outermost(boxes: list[Box]) -> list[Box]:
 
 def _signed(blocks: list[Box], twins: list[Box]) -> list[Box]:
     """Those with an author or a date, if most have one, and in the same markup."""
-    found = {}
+    found: dict[Box, tuple[str, str]] = {}
     for count, box in enumerate(twins):
         if count - len(found) >= min(_UNSIGNED, len(twins) / 2) and len(found) < 2:
             return []
