@@ -11,6 +11,7 @@ import pytest
 from browser_lab import app, program  # noqa: F401
 from fetchward_policy import Policy
 from fetchward_worker import Fetcher, StartupError
+from fetchward_worker.browser.settling import Snapshot
 from fetchward_worker.net.redirects import Hop
 from fetchward_worker.pipeline.rendering import after_scripts
 from lab import OPEN, SENTENCE, article, eventually
@@ -83,6 +84,15 @@ canvas.width = canvas.height = 3000; canvas.style = 'position: fixed'; document.
 canvas.getContext('2d').fillRect(0, 0, 3000, 3000); await new Promise(requestAnimationFrame) }"""
     page = fetcher.fetch(site.serve(body=app(script)))
     assert "took too much memory" in page.notes[0]
+
+
+def test_the_static_text_stands_if_the_snapshot_is_nonsense(fetcher, site, monkeypatch):
+    url = site.serve(body=article("<script>0</script>"))
+    fetcher.fetch(url, render=True)  # The self-test needs a real one.
+    monkeypatch.setattr("fetchward_worker.browser.renderer.take_snapshot", lambda *_: Snapshot(b"{}", True))
+    page = fetcher.fetch(url, render=True)
+    assert ("Stage 3" in page.content, page.rendered) == (True, False)
+    assert "could not be read" in page.notes[0]
 
 
 def test_a_text_is_not_fresh_after_a_passing_fault(fetcher, site):

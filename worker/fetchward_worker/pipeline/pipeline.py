@@ -55,7 +55,7 @@ class Pipeline:
         self.settings, self.policy = settings, settings.policy()
         self.parsers = ParserPool(settings)  # First, so that they start up while the network is busy.
         try:
-            self._rendering = RenderingStep(settings, self.parsers)
+            self._rendering = RenderingStep(settings, self._convert)
             self.http = HttpContext(settings)
         except BaseException:
             self.parsers.close()
@@ -81,7 +81,9 @@ class Pipeline:
     def _load(self, request: Request, policy: Policy, job: JobContext, stale: Document | None) -> Document:
         """Fetches and converts, and again for each page that only sends a browser on."""
         options = request.options
-        wants_markdown = options["format"] == "markdown" and not options["raw"] and not options["render"]
+        # An origin's own Markdown comes as it is, so it will not do if the call wants anything done to the page.
+        needs_html = options["raw"] or options["render"] or not options["links"]
+        wants_markdown = options["format"] == "markdown" and not needs_html
         chain = RedirectChain(
             self.http,
             after_scripts(policy, job.progress.history),

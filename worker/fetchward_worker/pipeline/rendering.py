@@ -1,7 +1,7 @@
 """The step that runs a page's scripts: when it is taken, which text stands, and for how long that is fresh."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import TYPE_CHECKING
@@ -11,10 +11,10 @@ from msgspec import structs
 from fetchward.options import Request
 from fetchward_policy import HTML, FetchError, Policy, Reason, fragment_of, parse_url
 from fetchward_worker.conversion import NEEDS_JAVASCRIPT, Extraction, Source
+from fetchward_worker.deadline import Deadline
 from fetchward_worker.net.redirects import Hop, RedirectChain
 from fetchward_worker.net.transfer import Response
 from fetchward_worker.pipeline.document import Document
-from fetchward_worker.sandbox.parser_pool import ParserPool
 from fetchward_worker.settings import Settings
 
 if TYPE_CHECKING:
@@ -50,8 +50,8 @@ class Outcome:
 class RenderingStep:
     """Thread-safe. Nothing of the browser is loaded before a page needs it, unless `javascript` is true."""
 
-    def __init__(self, settings: Settings, parsers: ParserPool) -> None:
-        self._settings, self._parsers = settings, parsers
+    def __init__(self, settings: Settings, convert: Callable[[Response, Source, Deadline], Extraction]) -> None:
+        self._settings, self._convert = settings, convert
         self._renderer: Renderer | None = None
         self._lock = threading.Lock()
         if settings.javascript:
@@ -82,7 +82,7 @@ class RenderingStep:
             _record(chain, rendering.shown, fresh_for, rendering.leaves_to)
             return None
         last = rendering.shown[-1]
-        found = self._convert(rendering.snapshot, last, source, chain) if rendering.snapshot else None
+        found = self._read(rendering.snapshot, last, source, chain.deadline) if rendering.snapshot else None
         if found is None:
             note = f"Its scripts could not be run to the end: {rendering.failure or 'the result could not be read'}."
             return Outcome(response, static, note, fresh_for=0)
@@ -94,15 +94,12 @@ class RenderingStep:
         _record(chain, rendering.shown, fresh_for)
         return Outcome(last, found, unfinished, rendered=True, fresh_for=fresh_for)
 
-    def _convert(self, snapshot: bytes, page: Response, source: Source, chain: RedirectChain) -> Extraction | None:
+    def _read(self, snapshot: bytes, page: Response, source: Source, deadline: Deadline) -> Extraction | None:
         source = structs.replace(source, media=_SNAPSHOT, url=page.url.href, may_be_cut=False)
         try:
-            with chain.deadline.phase("parse"):
-                return self._parsers.convert(source, snapshot, chain.deadline, page.private)
+            return self._convert(replace(page, body=bytearray(snapshot)), source, deadline)
         except FetchError as error:
-            if error.reason is Reason.BOT_WALL:
-                raise page.head.failure(Reason.CHALLENGE) from None
-            if error.reason not in (Reason.PARSER_DIED, Reason.TOO_COMPLEX, Reason.TIMEOUT):
+            if error.reason in (Reason.CHALLENGE, Reason.CANCELLED):
                 raise
             return None
 
