@@ -72,7 +72,7 @@ def test_the_outline_has_plain_titles(format):
 
 def test_a_long_title_is_cut_between_words():
     [(_, title, _)] = read(f"<h2>{'pear ' * 38}https://orchard.example/a</h2>", raw=True).outline
-    assert title == ("pear " * 38).strip()
+    assert title == "pear " * 38 + "…"
 
 
 def test_past_the_caps_headings_and_high_levels_come_first():
