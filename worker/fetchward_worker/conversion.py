@@ -16,7 +16,7 @@ MAX_ERROR_BODY = 2000
 NEEDS_JAVASCRIPT = "[This page needs JavaScript to show its content.]"
 
 Line = Annotated[str, Meta(max_length=1000, pattern=r"\A[^\x00-\x1f\x7f-\x9f\u2028\u2029]*\Z")]
-Offset = Annotated[int, Meta(ge=0)]  # In characters, from the start of the text.
+Offset = Annotated[int, Meta(ge=0, le=2**32)]  # In characters, from the start of the text.
 Level = Annotated[int, Meta(ge=1, le=6)]
 Url = Annotated[str, Meta(max_length=4 * MAX_URL)]  # Whole, but only the page's word for it.
 Date = Annotated[str, Meta(pattern=r"\A[0-9]{4}-[0-9]{2}-[0-9]{2}(T[0-9:.]{5,15}(Z|[+-][0-9:]{5})?)?\Z")]
