@@ -15,6 +15,11 @@ class MediaFormat:
 
 
 _OPEN_XML = r"application/vnd\.openxmlformats-officedocument\."
+_WITH_MACROS = r"|application/vnd\.ms-%s\.macroenabled\.12"  # The macros are never unpacked.
+_WORD = _OPEN_XML + r"wordprocessingml\.(document|template)" + _WITH_MACROS % r"word\.(document|template)"
+_EXCEL = _OPEN_XML + r"spreadsheetml\.(sheet|template)" + _WITH_MACROS % r"excel\.(sheet|template)"
+_DECKS = r"\.(presentation|slideshow|template)"
+_POWERPOINT = f"{_OPEN_XML}presentationml{_DECKS}" + _WITH_MACROS % f"powerpoint{_DECKS}"
 _OPEN_DOCUMENT = r"application/vnd\.oasis\.opendocument\."
 _SOURCE_CODE = "yaml|toml|javascript|ecmascript|typescript|ndjson|jsonl|jsonlines|json-seq|json5|sql|graphql|sh|node"
 _SOURCE_CODE += (
@@ -32,12 +37,12 @@ FORMATS = (
     JSON,
     XML,
     MediaFormat("pdf", "documents.pdf", r"(application|text)/(x-)?pdf", ("pdf",), "pdf"),
-    MediaFormat("docx", "documents.office", _OPEN_XML + r"wordprocessingml\.document", ("docx",), "office"),
-    MediaFormat("xlsx", "documents.office", _OPEN_XML + r"spreadsheetml\.sheet", ("xlsx",), "office"),
-    MediaFormat("pptx", "documents.office", _OPEN_XML + r"presentationml\.presentation", ("pptx",), "office"),
-    MediaFormat("odt", "documents.office", _OPEN_DOCUMENT + "text", ("odt",), "office"),
-    MediaFormat("ods", "documents.office", _OPEN_DOCUMENT + "spreadsheet", ("ods",), "office"),
-    MediaFormat("odp", "documents.office", _OPEN_DOCUMENT + "presentation", ("odp",), "office"),
+    MediaFormat("docx", "documents.office", _WORD, ("docx", "docm", "dotx", "dotm"), "office"),
+    MediaFormat("xlsx", "documents.office", _EXCEL, ("xlsx", "xlsm", "xltx", "xltm"), "office"),
+    MediaFormat("pptx", "documents.office", _POWERPOINT, ("pptx", "pptm", "potx", "potm", "ppsx", "ppsm"), "office"),
+    MediaFormat("odt", "documents.office", _OPEN_DOCUMENT + "text(-template)?", ("odt", "ott"), "office"),
+    MediaFormat("ods", "documents.office", _OPEN_DOCUMENT + "spreadsheet(-template)?", ("ods", "ots"), "office"),
+    MediaFormat("odp", "documents.office", _OPEN_DOCUMENT + "presentation(-template)?", ("odp", "otp"), "office"),
     MediaFormat("epub", "documents.epub", r"application/epub\+zip", ("epub",), "office"),
     TEXT,
 )
