@@ -203,10 +203,11 @@ def extraction(data: bytes) -> None:
     + 'Low water follows at six, and the sands are then dry. <a href="/a b">{"u":"https://e.test/"},\n' * 3
 )
 def passages_of_a_query(data: bytes) -> None:
-    """An answer keeps to its size, and teaches no URL that the whole text does not."""
+    """An answer keeps to its size, and teaches no URL that the whole text and its headings do not."""
     query, _, body = data.partition(b"\n")
     found = extract(body, "text/markdown; charset=utf-8", URL)
-    known = set(shown_urls(page_of(found, max_chars=10**6), 0))
+    with_titles = Extraction("\n".join([found.text, *(title for _, title, _ in found.outline)]), "plain")
+    known = set(shown_urls(page_of(with_titles, max_chars=10**6), 0))
     for size in (90, 300):
         page = page_of(found, query=query.decode(errors="replace")[:1000], max_chars=size)
         assert len(page.content) <= size
