@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from fetchward.async_client import AsyncClient, AsyncJob
     from fetchward.client import Client, Job
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["AsyncClient", "AsyncJob", "Client", "ErrorCode", "FetchError", "Heading", "Job", "Page"]
 
 # Importing redis takes a tenth of a second, which embedded use need not pay.

@@ -42,7 +42,7 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(__version__)
 def cli() -> None:
-    """Fetch web pages for AI agents, without reaching anything inward.
+    """Fetch web pages for AI agents, without reaching your internal network (SSRF).
 
     Exit status: 0 done, 1 a fetch or a check failed, 2 wrong usage or settings.
     """
