@@ -10,11 +10,13 @@ import gzip
 import random
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from statistics import fmean, median
 
 import trafilatura
 
+from fetchward_policy import FetchError
 from fetchward_worker.extract import extract
 
 URL = "https://example.com/page"
@@ -38,7 +40,8 @@ def measure(paths: list[Path]) -> dict[str, list[float]]:
         body = read(path)
         for name in sorted(EXTRACTORS, reverse=turn % 2 == 1):
             start = time.process_time()
-            EXTRACTORS[name](body)
+            with suppress(FetchError):  # Such as a saved bot wall.
+                EXTRACTORS[name](body)
             times[name].append(1000 * (time.process_time() - start))
     return times
 

@@ -79,6 +79,9 @@ CASES = {
     ],
     "teasers": [story(f'<p><a href="/other">Sure target {HEADLINE}</a></p>')],
     "photo_captions": [story("<figure><figcaption>target: an orchard in May 2019</figcaption></figure>")],
+    "customer_reviews": [
+        f'{PRODUCT}{MENU}<h1>Saw</h1><p>Sure</p><div class="reviews"><p>Maybe target {PROSE * 9}</p></div>'
+    ],
     "stray_links": [f'<ul>{"<li><a href=/>Home</a>" * 25}<li><a href="/a">Likely target</a></ul><div>{P}</div>'],
     "catalogue": [
         f"{MENU}<h1>Saws</h1>{P}" + cards(9, '<div><a href="/s">target</a></div><div>New</div><div>£5 target</div>')

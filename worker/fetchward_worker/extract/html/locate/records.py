@@ -1,5 +1,6 @@
 """Rules for what a page repeats from one template, such as the products in a list or the items in a feed."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import compress, islice
@@ -12,6 +13,8 @@ from fetchward_worker.extract.html.locate.traits import LINE, MOST, is_author, i
 
 _RECORD = 40  # Blocks, at most.
 _SHELF, _CATALOGUE = 8, 24  # Products: the least that make a list, and more than a product's page recommends.
+_LIKELY = 0.5  # A chance.
+_REVIEWS = re.compile(r"(?<![Pp])[Rr]eview")
 _NEARLY_ALL = 0.8
 _UNDER_THE_TITLE = 15  # Blocks.
 
@@ -63,6 +66,17 @@ def catalogue(selection: Selection) -> Iterator[int]:
         yield next(at for at in range(card.start, card.end) if prices[at])
         if others := [at for at in range(card.start, card.end) if not (prices[at] or is_control(blocks[at]))]:
             yield max(others, key=lambda at: (is_heading(blocks[at]), min(blocks[at].linked, LINE), blocks[at].size))
+
+
+def customer_reviews(selection: Selection) -> Iterator[int]:
+    """Under a product, reviews can be ten times its description. Like comments under an article, they are left out."""
+    if selection.features.about.kind != "product" or selection.title is None:
+        return
+    done = selection.title + 1
+    for box in selection.boxes:
+        if box.start >= done and _REVIEWS.search(box.label):
+            done = box.end
+            yield from (at for at in range(box.start, box.end) if selection.chances[at] < _LIKELY)
 
 
 def _sells_one_thing(selection: Selection, first_card: Box) -> bool:

@@ -12,7 +12,7 @@ from operator import mul
 from fetchward_worker.extract.html.locate.boxes import Box
 from fetchward_worker.extract.html.locate.features import PageFeatures
 from fetchward_worker.extract.html.locate.groups import running_sums, total
-from fetchward_worker.extract.html.locate.records import catalogue, look_alikes, records
+from fetchward_worker.extract.html.locate.records import catalogue, customer_reviews, look_alikes, records
 from fetchward_worker.extract.html.locate.selection import NAVIGATION, Selection
 from fetchward_worker.extract.html.locate.stories import around_a_story, photo_captions, teasers
 from fetchward_worker.extract.html.locate.texts import between, introduced, own_parts, stray_links, whole_lists
@@ -160,6 +160,7 @@ RULES: list[tuple[Callable[[Selection], Iterator[int]], bool]] = [  # In order.
     (own_parts, KEEP),
     (teasers, DROP),
     (photo_captions, DROP),
+    (customer_reviews, DROP),
     (stray_links, DROP),
     (catalogue, KEEP),
     (introduced, KEEP),

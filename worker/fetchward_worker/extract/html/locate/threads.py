@@ -64,7 +64,8 @@ def _is_name(block: Box) -> bool:
 
 
 def _is_date_of_posting(block: Box) -> bool:
-    return is_date(block) and not _PROFILE.search(block.text + (block.parent or block).label)
+    is_profile = block.tag == "dd" or _PROFILE.search(block.text + (block.parent or block).label)  # When they joined.
+    return is_date(block) and not is_profile
 
 
 def _is_mark(block: Box) -> bool:
