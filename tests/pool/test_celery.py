@@ -97,9 +97,10 @@ def test_a_scheduled_job_waits_in_redis(pool, fetch, lab, site):
 def test_expired_and_revoked_jobs_send_nothing(pool, app, fetch, busy, site):
     expired, revoked = fetch(site.serve()).apply_async(expires=0.1), fetch(site.url()).delay()
     ours = pool.client.submit(site.url())
-    app.control.revoke([revoked.id, ours.id])
+    app.control.revoke([*(f"other-{number}" for number in range(60)), revoked.id, ours.id])
     with failure("cancelled"):
         ours.result(timeout=20)
+    eventually(lambda: revoked.state == "REVOKED")
     time.sleep(0.1)
     busy.set()
     for result in (expired, revoked):

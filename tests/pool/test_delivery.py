@@ -205,6 +205,10 @@ def test_a_full_redis_refuses_new_jobs_and_ends_accepted_ones(new_pool, site):
     assert pool.client.status().queued == len(jobs)
     pool.start_worker()
     assert {job.result(timeout=30).status for job in jobs} == {200}
+    pool.redis.config_set("maxmemory", 0)
+    with producer(pool.url) as app:
+        eventually(lambda: app.control.ping(limit=1))
+    assert pool.events("library") == []  # Celery's consumer has not restarted.
 
 
 def test_nothing_stays_in_redis_for_ever(new_pool, lab, site):

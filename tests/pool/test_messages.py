@@ -76,7 +76,7 @@ def test_a_refused_url_still_goes_on_to_its_callbacks():
     assert (job.call.code, job.callbacks.queues) == ("scheme_not_allowed", {"celery"})
 
 
-@pytest.mark.parametrize("name", ["eta", "expires", "group", "ignore_result"])
+@pytest.mark.parametrize("name", ["eta", "expires", "group"])
 @pytest.mark.parametrize("junk", [[5], "so on", "0001-01-01T00:00:00+23:00"])
 def test_a_malformed_header_is_an_invalid_request(name, junk):
     assert job_of(**{name: junk}).call.code == "invalid_request"

@@ -1,6 +1,8 @@
 """Redis as people really have it: set up for another purpose, or managed and failing over."""
 
 import asyncio
+import base64
+import json
 import logging
 import select
 import socket
@@ -9,6 +11,7 @@ import threading
 from contextlib import contextmanager, suppress
 
 import pytest
+from celery import chord
 
 from fetchward import AsyncClient, Client, keys, wire
 from lab import article, eventually, free_port
@@ -50,9 +53,28 @@ def test_what_goes_wrong_later_is_logged_and_loses_no_result(new_pool, site):
     eventually(lambda: "must be noeviction" in str(pool.events("redis_error")))
     pool.redis.execute_command("ACL", "SETUSER", "default", "-info")
     release.set()
-    eventually(lambda: "'info'" in str(pool.events("redis_error")) and pool.events("redis_lost"))
+    eventually(lambda: "script" in str(pool.events("redis_error")) and pool.events("redis_lost"))
     pool.redis.execute_command("ACL", "SETUSER", "default", "+info")
     assert (job.result(timeout=20).status, len(site.requests)) == (200, 1)
+
+
+def test_a_chord_outlasts_a_crash_and_a_full_redis(new_pool, lab):
+    pool, release, sites = new_pool(), threading.Event(), [lab.site() for _ in range(3)]
+    urls = [site.handle("/", lambda exchange: release.wait(30) and exchange.reply(article())) for site in sites]
+    with producer(pool.url) as app:
+        parts = [app.signature(wire.TASK, [url], queue=keys.QUEUE) for url in urls]
+        chord(parts, app=app)(app.signature("mine.a", queue="mine"))
+    eventually(lambda: all(site.requests for site in sites))
+    pool.crash_redis()
+    release.set()
+    pool.start_redis()
+    pool.redis.config_set("maxmemory", 1)
+    eventually(lambda: "maxmemory" in str(pool.events("redis_error")) or pool.redis.exists("mine"))
+    pool.redis.config_set("maxmemory", 0)
+    eventually(lambda: (found := pool.client.status()).queued == found.running == 0)
+    [message] = pool.redis.lrange("mine", 0, -1)
+    [pages], *_ = json.loads(base64.b64decode(json.loads(message)["body"]))
+    assert ([page["url"] for page in pages], [len(site.requests) for site in sites]) == (urls, [1] * 3)
 
 
 @contextmanager

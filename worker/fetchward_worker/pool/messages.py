@@ -45,11 +45,10 @@ class _Envelope(msgspec.Struct):
 
 
 class _CeleryHeaders(msgspec.Struct):
-    """Those that a worker obeys."""
+    """Those that must have a certain form."""
 
     eta: str | None = None
     expires: str | None = None
-    ignore_result: bool | None = None
     group: Id | None = None
     group_index: Annotated[int, msgspec.Meta(ge=0, le=2**53)] | None = None
 
@@ -116,12 +115,12 @@ def _read_workflow(job: Job, headers: _Headers, embed: object) -> None:
         given = msgspec.convert(headers, _CeleryHeaders, from_attributes=True)
         eta, expires = _time(given.eta), _time(given.expires)
     except (ValueError, OverflowError):
-        raise refusal("The message's eta, expires, group or ignore_result is malformed") from None
+        raise refusal("The message's eta, expires or group is malformed") from None
     job.callbacks = Callbacks.checked(embed)
     job.eta, job.expires = eta.timestamp() if eta else None, expires.timestamp() if expires else None
     job.celery_headers = {
         "expires": expires and expires.isoformat(),
-        "ignore_result": bool(given.ignore_result),
+        "ignore_result": bool(headers.ignore_result),
         "group": given.group,
         "group_index": given.group_index,
         "root_id": headers.root_id if is_id(headers.root_id) else None,

@@ -12,6 +12,7 @@ from celery.worker import WorkController, consumer, control, request, state
 
 from fetchward import keys, wire
 from fetchward_worker.pool import telemetry
+from fetchward_worker.pool.callbacks import is_id
 from fetchward_worker.pool.connection import RETRY_INTERVAL
 from fetchward_worker.pool.intake import Intake
 from fetchward_worker.pool.jobs import Job, Verdict
@@ -21,6 +22,7 @@ from fetchward_worker.pool.patches import backend, transport
 _COMMANDS = {"ping", "stats", "active", "reserved", "scheduled", "revoked", "registered", "active_queues", "query_task"}
 _COMMANDS |= {"enable_events", "heartbeat", "clock", "revoke", "terminate"}
 _EVENTS_EVERY, _MOST_BUFFERED = 0.25, 1000
+_REVOKED_AT_ONCE = 50
 
 
 class Request(request.Request):  # type: ignore[misc]
@@ -136,15 +138,23 @@ def stop() -> None:
     state.should_stop = 0
 
 
+def _revoke_in_celery(panel: Any, ids: list[str], terminate: bool) -> Any:
+    """Celery takes two round trips for each, so a large group is done in parts, and jobs are taken between them."""
+    reply = control.revoke(panel, ids[:_REVOKED_AT_ONCE], terminate)
+    if rest := ids[_REVOKED_AT_ONCE:]:
+        panel.consumer.hub.call_later(0.01, _revoke_in_celery, panel, rest, terminate)
+    return reply
+
+
 def _restrict_commands(intake: Intake) -> None:
     commands = control.Panel.data
     for name in commands.keys() - _COMMANDS:
         del commands[name]
 
     def revoke(panel: Any, task_id: Any, terminate: bool = False, **_: Any) -> Any:
-        ids = [each for each in maybe_list(task_id) or [] if isinstance(each, str) and wire.JOB_ID.fullmatch(each)]
+        ids = list(filter(is_id, maybe_list(task_id) or []))
         intake.store.revoke(ids)
-        return control.revoke(panel, ids, terminate)
+        return _revoke_in_celery(panel, sorted(ids, key=lambda each: each not in state.requests), terminate)
 
     commands["revoke"] = revoke
     commands["terminate"] = lambda panel, task_id, **_: revoke(panel, task_id, terminate=True)

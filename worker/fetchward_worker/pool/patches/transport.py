@@ -15,7 +15,7 @@ from typing import Any
 import kombu.transport
 from kombu.transport import redis as stock
 from kombu.utils.json import dumps
-from redis import RedisError
+from redis import OutOfMemoryError, RedisError
 
 from fetchward import keys, wire
 from fetchward_worker import logs
@@ -73,6 +73,15 @@ class Channel(stock.Channel):
     def _put_fanout(self, exchange: str, message: dict[str, Any], routing_key: str, **_: Any) -> None:
         with suppress(RedisError):  # It is logged. Celery would keep such events without bound.
             self._store.redis.publish(self._get_publish_topic(exchange, routing_key), dumps(message))
+
+    def _receive_one(self, subscriber: Any) -> Any:
+        """A full Redis refuses the subscription to remote commands. Only jobs can empty it, so they must go on."""
+        try:
+            return super()._receive_one(subscriber)
+        except OutOfMemoryError as error:
+            self._store.redis.notice(error)
+            self.connection.hub.call_later(1, setattr, self, "_in_listen", False)  # Then kombu asks again.
+            return False
 
     def _deliver_fanout_message(self, message: object, exchange: str) -> bool:
         try:
