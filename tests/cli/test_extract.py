@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from documents import one_of_each, zipped
-from fetchward_policy import HTML, FetchError, Reason
+from fetchward_policy import HTML, TEXT, FetchError, Reason
 from fetchward_worker.cli.extract import _format_of
 
 FILES = one_of_each("High water")
@@ -21,9 +21,30 @@ def test_a_pdf_after_a_stray_mark_or_line():
     assert _format_of("-", b"\xef\xbb\xbf\r\n" + FILES["pdf"]).name == "pdf"
 
 
-@pytest.mark.parametrize("body", [b"", b"Plain words", b"<p>A stray \0", "<p>Wide".encode("utf-16")])
-def test_any_text_is_html(body):
-    assert _format_of("page.xml", body) is HTML
+@pytest.mark.parametrize("body", [b"<p>A stray \0", "<p>Wide".encode("utf-16"), b"Some <b>words</b>"])
+def test_markup_is_html_by_its_name_or_with_none(body):
+    assert _format_of("page.HTM", body) is _format_of("<stdin>", body) is HTML
+
+
+@pytest.mark.parametrize("name", ["index.php", "example.com", "page.xml"])
+def test_a_whole_page_is_html_under_another_name(name):
+    assert _format_of(name, b"<!-- saved -->\n<!DOCTYPE html><p>a") is HTML
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("a.json", '{"a": "<b>x</b>"}'), ("-", '["<b>x</b>"]'), ("a.md", "<html>\n\n*a*"), ("a.csv", "a,b\n1,<2>")],
+)
+def test_other_text_is_printed_as_it_is(lab, tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    command = [sys.executable, "-m", "fetchward_worker", "extract", name]
+    done = subprocess.run(command, input=text, capture_output=True, check=True, text=True, cwd=tmp_path)
+    assert done.stdout == f"{text}\n"
+
+
+@pytest.mark.parametrize(("name", "body"), [("a.py", b"a = '<b>x</b>'"), ("a.vue", b"<template>"), ("Makefile", b"a:")])
+def test_source_code_is_not_html(name, body):
+    assert _format_of(name, body) is TEXT
 
 
 @pytest.mark.parametrize(

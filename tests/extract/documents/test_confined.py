@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from documents import one_of_each, read, source
+from documents import at, one_of_each, pdf, read, source
 
 pytestmark = pytest.mark.usefixtures("lab")  # For its check that this is Linux.
 
@@ -37,6 +37,7 @@ robots_allow(b"User-agent: *\\nDisallow: /\\xc3\\xa9*$", "https://\\xe9.example/
 
 def test_every_document_reads_the_same_under_both_profiles():
     files = one_of_each("High water")
+    files["pdf"] = pdf(at(50, 50, "High water") + "1 g " + at(50, 99, "White text makes the reader draw the page."))
     jobs = pickle.dumps([(source(kind), body) for kind, body in files.items()])
     done = subprocess.run([sys.executable, "-c", AS_A_WORKER], input=jobs, stdout=subprocess.PIPE, check=True)
     assert pickle.loads(done.stdout) == [read(kind, body) for kind, body in files.items()]

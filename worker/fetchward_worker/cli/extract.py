@@ -1,5 +1,6 @@
 """`fetchward extract`."""
 
+import re
 from codecs import BOM_UTF8
 from contextlib import closing
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Any, BinaryIO
 
 import click
 
-from fetchward_policy import HTML, FetchError, MediaFormat, Reason, format_of_name, parse_url
+from fetchward_policy import HTML, TEXT, FetchError, MediaFormat, Reason, format_of_name, parse_url
 from fetchward_worker.cli.options import config_option, option_flags, unused_redis_option
 from fetchward_worker.cli.terminal import say
 from fetchward_worker.conversion import Source
@@ -29,6 +30,10 @@ _SIGNATURES = [
     (_ZIP, b"word/document", "docx"),
     (_ZIP, b"xl/workbook.xml", "xlsx"),
 ]
+_PAGE_SUFFIXES = (".html", ".htm", ".xhtml", ".xht", ".shtml")
+_TEXT_SUFFIXES = (".txt", ".md", ".markdown")  # Even if they start as a page does.
+_PAGE_START = re.compile(rb"(?is)\s*+(?:<\?xml[^>]*+>\s*+|<!--.*?-->\s*+)*+<(?:!doctype html|html|head|body)\b")
+_TAG = re.compile(rb"(?is)\s*+(?:<|[^{[].*</[a-z])")  # JSON may quote HTML.
 
 
 @click.command()
@@ -41,6 +46,7 @@ def extract(file: BinaryIO, url: str | None, config: Path | None, **flags: Any) 
     """Convert a saved page or a document, offline and in a confined parser.
 
     FILE is HTML, PDF, Word, Excel, PowerPoint, OpenDocument or EPUB; - is standard input. Prints the whole text.
+    Other text, such as JSON or source code, is printed as it is.
     """
     from fetchward_worker.sandbox.parser_pool import ParserPool
 
@@ -62,11 +68,19 @@ def extract(file: BinaryIO, url: str | None, config: Path | None, **flags: Any) 
 
 
 def _format_of(name: str, body: bytes) -> MediaFormat:
-    """A document by its signature, or else by its name. Its reader then verifies it. Any other text is HTML."""
+    """A document by its signature, or else by its name. Its reader then verifies it."""
     head = body[:1024].removeprefix(BOM_UTF8).lstrip()
     signed = next((f".{kind}" for start, mark, kind in _SIGNATURES if head.startswith(start) and mark in body), "")
     if (media := format_of_name(signed or name)) and media.extra:
         return media
     if body.startswith(b"{\\rtf") or not (is_text(body) or head.startswith(b"<")):
         raise Reason.BINARY.error()
-    return HTML
+    return HTML if _is_page(Path(name).suffix.lower(), body) else media or TEXT
+
+
+def _is_page(suffix: str, body: bytes) -> bool:
+    """A saved page may be called index.php or example.com, and then only its start tells it from source code."""
+    start = body[:4096].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff")  # In UTF-16 too.
+    if suffix in _PAGE_SUFFIXES + _TEXT_SUFFIXES:
+        return suffix in _PAGE_SUFFIXES
+    return bool((_PAGE_START if suffix else _TAG).match(start))

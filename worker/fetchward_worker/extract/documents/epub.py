@@ -1,5 +1,6 @@
 """An EPUB book: its chapters in reading order, each converted as a whole web page is."""
 
+import html
 import re
 
 from msgspec.structs import replace
@@ -15,6 +16,8 @@ from fetchward_worker.extract.html.tree import Element
 _ENCRYPTION = "META-INF/encryption.xml"
 _XHTML = Source(XML, "application/xhtml+xml", "")
 _EMPTY_ELEMENT = re.compile(r"<(?!br\b)([\w:]++)([^<>]*+)(?<=/)>")  # To HTML, <title/> starts a title with no end.
+# To HTML, a CDATA section is a comment, except in a style or a script.
+_CDATA = re.compile(r"<(style|script)\b[^<>]*+(?<!/)>.*?(?:</\1|\Z)|<!\[CDATA\[(.*?)(?:]]>|\Z)", re.S)
 _STYLESHEET = re.compile(r"""<link\s[^<>]*?\bhref=["']([^"'<>]++)(?<=\.css)["'][^<>]*+>""")
 
 preload = page.preload
@@ -47,6 +50,7 @@ class _Chapters:
 
     def text(self, name: str) -> str:
         markup = decode(self._archive.read(name), _XHTML)
+        markup = _CDATA.sub(_as_text, markup)
         markup = _STYLESHEET.sub(lambda link: self._style(self._archive.resolve(name, link[1])), markup)
         return page.read_markup(_EMPTY_ELEMENT.sub(r"<\1\2></\1>", markup), self._as_page).text
 
@@ -55,6 +59,10 @@ class _Chapters:
         if name not in self._styles and name in self._archive.parts:
             self._styles[name] = self._archive.read(name).decode(errors="replace").replace("<", " ")
         return f"<style>{self._styles.get(name, '')}</style>"
+
+
+def _as_text(found: re.Match[str]) -> str:
+    return found[0] if found[1] else html.escape(found[2])
 
 
 def _properties(package: Element) -> Properties:

@@ -7,19 +7,29 @@ from collections.abc import Iterator
 from lxml import etree
 
 from fetchward_policy import Reason
-from fetchward_worker.extract.documents.archive import Archive, attribute, texts
-from fetchward_worker.extract.documents.office.package import MAX_CELLS, Package, inherited, remove
+from fetchward_worker.extract.documents.archive import Archive, texts
+from fetchward_worker.extract.documents.office import excel, slides, word
+from fetchward_worker.extract.documents.office.looks import OFF
+from fetchward_worker.extract.documents.office.package import MAX_CELLS, Package, local_name, remove
 from fetchward_worker.extract.documents.properties import Properties
 from fetchward_worker.extract.html.tree import Element
 
 _MAX_SHEETS_XML = 16 * 2**20  # In a workbook. Its shared strings need the rest of the archive's limit.
-_OFF = ("0", "false", "off")
 # The kinds of relationship whose parts the converter needs, beside sheets and slides. It is given no other.
-_NEEDED = re.compile(
-    r"styles|numbering|(foot|end)notes|sharedStrings|slide(Layout|Master)|notes(Slide|Master)|chart|diagramData"
-)
-_USUAL_PARTS = ("styles", "numbering", "footnotes", "endnotes", "sharedStrings")  # Styles first.
-_FIELD_PARTS = ("rPr", "fldChar", "instrText")  # Without these, a field that starts in a hidden run would not end.
+_NEEDED = re.compile(r"styles|numbering|(foot|end)notes|sharedStrings|slide(Layout|Master)|notes(Slide|Master)")
+_PLACED = ("chart", "chartEx", "diagramData", "drawing", "chartUserShapes")  # Needed if something shown refers to them.
+_WATCHED = (
+    "document",
+    "footnotes",
+    "endnotes",
+    "sld",
+    "chartSpace",
+    "dataModel",
+    "wsDr",
+    "userShapes",
+)  # By their roots.
+_USUAL_PARTS = ("styles", "numbering", "footnotes", "endnotes", "sharedStrings")
+_SHAPES = [f"{{*}}{each}" for each in ("sp", "wsp", "pic", "grpSp", "graphicFrame", "drawing")]
 _MARK = """<sp xmlns="{p}" xmlns:a="{a}"><nvSpPr><cNvPr id="0" name=""/><cNvSpPr/><nvPr/></nvSpPr><spPr/>
 <txBody><a:bodyPr/><a:p><a:r><a:t>{mark}</a:t></a:r></a:p></txBody></sp>"""
 
@@ -33,25 +43,29 @@ class _Reader:
 
     def __init__(self, archive: Archive) -> None:
         self._archive, self._package = archive, Package()
-        self._hidden_styles: dict[str, bool | None] = {}
+        self._looked_at: dict[str, Element] = {}
         self._related: dict[str, dict[str, tuple[str, str]]] = {}
 
     def read(self, kind: str) -> Package:
         top = dict(self._relationships("").values())
         name = top.get("officeDocument", "")
         main = self._archive.xml(name)
-        if _name(main) != {"docx": "document", "xlsx": "workbook", "pptx": "presentation"}[kind]:
+        if local_name(main) != {"docx": "document", "xlsx": "workbook", "pptx": "presentation"}[kind]:
             raise Reason.DOCUMENT_BROKEN.error()
         # The converter finds these by their usual names too.
-        usual = {each: self._archive.resolve(name, f"{each}.xml") for each in _USUAL_PARTS}
-        for each, part in (usual | dict(self._relationships(name).values())).items():
-            if each in _USUAL_PARTS and part in self._archive.parts:
-                root = self._archive.xml(part)
-                if each == "styles":
-                    self._hidden_styles = _hidden_styles(root)
-                self._take(part, root)
-        self._take_sheets(name, main)
-        self._take_slides(name, main)
+        names = {each: self._archive.resolve(name, f"{each}.xml") for each in _USUAL_PARTS}
+        names |= dict(self._relationships(name).values())
+        usual = {each: self._archive.xml(names[each]) for each in _USUAL_PARTS if names[each] in self._archive.parts}
+        styles = usual.get("styles", etree.Element("nothing"))
+        if kind == "docx":
+            self._clean_word(name, main, styles, [usual[each] for each in ("footnotes", "endnotes") if each in usual])
+        elif kind == "xlsx":
+            strings = usual.get("sharedStrings", etree.Element("nothing"))
+            self._take_sheets(name, main, excel.Cells(styles, strings, self._first(name, "theme")[1]))
+        else:
+            self._take_slides(name, main)
+        for each, root in usual.items():
+            self._take(names[each], root)
         self._take(name, main)
         self._package.put("[Content_Types].xml", self._archive.xml("[Content_Types].xml"))
         if top.get("core-properties") in self._archive.parts:
@@ -62,15 +76,34 @@ class _Reader:
 
     def _take(self, name: str, root: Element) -> None:
         """A part, and those that it needs."""
-        _remove_hidden(root, self._hidden_styles)
+        _remove_hidden_shapes(root)
+        slides.clean_text(root)
         if next(root.iter("{*}altChunk"), None) is not None:  # A file within the file, which the converter skips.
             self._archive.is_damaged = True
-        self._package.put(name, root)
-        for kind, target in self._relationships(name).values():
-            if _NEEDED.fullmatch(kind) and target not in self._package.parts:
+        self._package.put(name, root, local_name(root) in _WATCHED)
+        related = self._relationships(name)
+        used = _used_ids(root) if any(kind in _PLACED for kind, _ in related.values()) else set()
+        for key, (kind, target) in related.items():
+            if (key in used if kind in _PLACED else _NEEDED.fullmatch(kind)) and target not in self._package.parts:
                 self._take(target, self._archive.xml(target))
 
-    def _take_sheets(self, name: str, workbook: Element) -> None:
+    def _first(self, name: str, kind: str) -> tuple[str, Element]:
+        """The part of a kind that a part leads to, only to be looked at. It is empty if there is none."""
+        part = next((part for each, part in self._relationships(name).values() if each == kind), "")
+        if part not in self._looked_at:
+            self._looked_at[part] = self._archive.xml(part) if part in self._archive.parts else etree.Element("nothing")
+        return part, self._looked_at[part]
+
+    def _clean_word(self, name: str, document: Element, styles: Element, notes: list[Element]) -> None:
+        keys = word.margin_ids(document, self._first(name, "settings")[1])
+        parts = dict.fromkeys(self._relationships(name).get(key, ("", ""))[1] for key in keys)
+        self._package.margins = [self._archive.xml(part) for part in parts]
+        for root in (document, *self._package.margins):
+            _remove_hidden_shapes(root)
+        word.clean(document, styles, notes, self._package.margins)
+        self._archive.is_damaged |= not word.keep_cited(document, notes)
+
+    def _take_sheets(self, name: str, workbook: Element, cells: excel.Cells) -> None:
         """Small sheets first, so that large ones share what is left of the limits."""
         shown = [pair for pair in self._listed(name, workbook, "sheet") if pair[0].get("state", "visible") == "visible"]
         sizes = {part: entry.file_size for part, entry in self._archive.parts.items()}
@@ -82,6 +115,9 @@ class _Reader:
             rows = sheet.findall("{*}sheetData/{*}row")
             if is_cut and rows:
                 remove(rows.pop())
+            self._archive.is_damaged |= cells.lacks_strings(sheet)
+            if cells.clean(sheet):
+                self._package.notices.append(excel.NO_RESULTS.format(entry.get("name", "")))
             cells_left -= self._package.add_sheet(
                 entry.get("name", ""), rows, cells_left // (len(shown) - done), is_cut
             )
@@ -89,15 +125,18 @@ class _Reader:
             self._take(part, sheet)
 
     def _take_slides(self, name: str, presentation: Element) -> None:
-        slides = list(self._listed(name, presentation, "sldId"))
-        for number, (entry, part) in enumerate(slides, 1):
+        listed = list(self._listed(name, presentation, "sldId"))
+        for number, (entry, part) in enumerate(listed, 1):
             slide = self._archive.xml(part)
             shapes = slide.find("{*}cSld/{*}spTree")
-            if slide.get("show") in _OFF or shapes is None:
+            if slide.get("show") in OFF or shapes is None:
                 remove(entry)
                 continue
+            layout_part, layout = self._first(part, "slideLayout")
+            master_part, master = self._first(layout_part, "slideMaster")
+            slides.remove_unseen(slide, layout, master, self._first(master_part, "theme")[1], presentation)
             ours = etree.QName(slide).namespace or ""
-            mark = self._package.mark_for(number, len(slides))
+            mark = self._package.mark_for(number, len(listed))
             shapes.insert(
                 0, etree.fromstring(_MARK.format(p=ours, a=ours.replace("presentationml", "drawingml"), mark=mark))
             )
@@ -126,46 +165,12 @@ class _Reader:
         return self._related.get(name, {})
 
 
-def _hidden_styles(styles: Element) -> dict[str, bool | None]:
-    """Whether each of Word's styles hides its text. The style of a paragraph that names none is under ""."""
-    own = {"(defaults)": _is_vanished(styles.find("{*}docDefaults/{*}rPrDefault/{*}rPr")), "": None}
-    parents = {"": "(defaults)"}
-    for style in styles.iterfind("{*}style"):
-        name, is_for_paragraphs = attribute(style, "styleId") or "?", attribute(style, "type") == "paragraph"
-        own[name] = _is_vanished(style.find("{*}rPr"))
-        parents[name] = attribute(style.find("{*}basedOn"), "val") or ("(defaults)" if is_for_paragraphs else "?")
-        if is_for_paragraphs and attribute(style, "default") not in (None, *_OFF):
-            parents[""] = name
-    return inherited(own, parents)
+def _used_ids(root: Element) -> set[str]:
+    places = root.iter("{*}chart", "{*}relIds", "{*}drawing", "{*}userShapes")
+    return {key for place in places for key in place.attrib.values()}
 
 
-def _is_vanished(properties: Element | None) -> bool | None:
-    vanish = None if properties is None else properties.find("{*}vanish")
-    return None if vanish is None else attribute(vanish, "val") not in _OFF
-
-
-def _remove_hidden(root: Element, styles: dict[str, bool | None]) -> None:
-    for label in [label for label in root.iter("{*}cNvPr", "{*}docPr") if label.get("hidden", "0") not in _OFF]:
-        shapes = label.iterancestors(
-            *(f"{{*}}{each}" for each in ("sp", "wsp", "pic", "grpSp", "graphicFrame", "drawing"))
-        )
-        if (shape := next(shapes, None)) is not None:
+def _remove_hidden_shapes(root: Element) -> None:
+    for label in [label for label in root.iter("{*}cNvPr", "{*}docPr") if label.get("hidden", "0") not in OFF]:
+        if (shape := next(label.iterancestors(*_SHAPES), None)) is not None:
             remove(shape)
-    if any(styles.values()) or next(root.iter("{*}vanish"), None) is not None:
-        for run in [run for run in root.iter("{*}r") if _is_hidden_run(run, styles)]:
-            for content in [child for child in run if _name(child) not in _FIELD_PARTS]:
-                remove(content)
-
-
-def _is_hidden_run(run: Element, styles: dict[str, bool | None]) -> bool:
-    if (direct := _is_vanished(run.find("{*}rPr"))) is not None:
-        return direct
-    if styles.get(attribute(run.find("{*}rPr/{*}rStyle"), "val") or "?"):
-        return True
-    paragraph = next(run.iterancestors("{*}p"), run)
-    first = next(iter(paragraph), run)  # Its properties, if it has any.
-    return bool(styles.get(attribute(first.find("{*}pStyle"), "val") or ""))
-
-
-def _name(element: Element) -> str:
-    return str(element.tag).rpartition("}")[2]

@@ -19,11 +19,15 @@ class Package:
     properties: Properties = field(default_factory=Properties)
     sheets: list[str] = field(default_factory=list)  # The names of those that are shown and hold something.
     notices: list[str] = field(default_factory=list)
+    watched: dict[str, None] = field(default_factory=dict)  # The parts whose text must all come out.
+    margins: list[Element] = field(default_factory=list)  # Page headers and footers.
     # The converter marks no slide's start, so each is given a paragraph of this and its numbers.
     slide_mark: str = field(default_factory=lambda: secrets.token_hex(16))
 
-    def put(self, name: str, root: Element) -> None:
+    def put(self, name: str, root: Element, is_watched: bool = False) -> None:
         self.parts[name] = etree.tostring(root, encoding="utf-8")
+        if is_watched:
+            self.watched[name] = None
 
     def mark_for(self, slide: int, slides: int) -> str:
         return f"{self.slide_mark} {slide} of {slides}"
@@ -44,11 +48,22 @@ class Package:
             self.notices.append(f'[The sheet "{name}" is too large: only its first rows are here.]')
         return cells
 
-    def zipped(self) -> bytes:
-        with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
-            for name in list(self.parts):
-                archive.writestr(zipfile.ZipInfo(name), self.parts.pop(name))
-        return file.getvalue()
+
+def zipped(parts: dict[str, bytes]) -> bytes:
+    """Empties `parts`, to spare memory."""
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        for name in list(parts):
+            archive.writestr(zipfile.ZipInfo(name), parts.pop(name))
+    return file.getvalue()
+
+
+def local_name(element: Element) -> str:
+    return str(element.tag).rpartition("}")[2]
+
+
+def sibling_tag(element: Element, name: str) -> str:
+    """The tag for a local name in the element's namespace."""
+    return str(element.tag).removesuffix(local_name(element)) + name
 
 
 def remove(element: Element) -> None:
@@ -61,15 +76,3 @@ def remove(element: Element) -> None:
         parent.text = (parent.text or "") + element.tail
     element.clear()  # lxml takes quadratic time to move a large tree out of its namespaces.
     parent.remove(element)
-
-
-def inherited(own: dict[str, bool | None], parents: dict[str, str]) -> dict[str, bool | None]:
-    """Each style's value, which is that of its nearest ancestor if it has none of its own."""
-    values = dict(own)
-    for style in own:
-        chain: dict[str, None] = {}
-        while style in parents and style not in chain and values.get(style) is None:
-            chain[style] = None
-            style = parents.pop(style)
-        values.update(dict.fromkeys(chain, values.get(style)))
-    return values

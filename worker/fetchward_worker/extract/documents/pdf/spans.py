@@ -12,6 +12,7 @@ import pypdfium2
 from pypdfium2 import raw
 
 from fetchward_worker.extract.characters import one_line
+from fetchward_worker.extract.documents.pdf.unseen import Edges, Ink, is_tiny
 
 _WORD = re.compile(r"[^\s\x02]+\x02?")  # PDFium writes U+0002 for a hyphen at a line's end, and no break after it.
 _MONOSPACED = re.compile(rb"(?i)mono(?!type)|courier|consol|menlo|monaco|typewr|code|nimbusmon|cursor|tt\d*$|txtt")
@@ -87,6 +88,7 @@ class TextLayer:
         # PDFium's text of a whole page skips characters, so its offsets would not lead to their boxes.
         codes = map(raw.FPDFText_GetUnicode, repeat(self._handle), range(count))
         self._text = "".join([chr(code) if 0 < code <= 0x10FFFF else "\ufffe" for code in codes])
+        self._ink = Ink(page, self._handle)
         self._quarter_turns = self._usual_direction()
         self._page = self.box(*page.get_bbox())
         self._rectangle, self._matrix, self._name = raw.FS_RECTF(), raw.FS_MATRIX(), ctypes.create_string_buffer(128)
@@ -109,10 +111,7 @@ class TextLayer:
     def spans(self) -> Iterator[Span]:
         words: list[re.Match[str]] = []
         whole = last = self._page
-        for word in _WORD.finditer(self._text):
-            box = self._word_box(word)
-            if not box.touches(self._page):
-                continue
+        for word, box in self._seen_words():
             gap = max(box.left - whole.right, whole.left - box.right)  # Either way, for Arabic and Hebrew.
             height = max(box.bottom - box.top, whole.bottom - whole.top)
             if words and gap < _WIDE_GAP * height and box.is_level_with(last):
@@ -123,6 +122,27 @@ class TextLayer:
                 words, whole = [word], around([box])
             last = box
         yield from self._span(words, whole)
+
+    def _seen_words(self) -> list[tuple[re.Match[str], Box]]:
+        words = [(word, self._word_box(word)) for word in _WORD.finditer(self._text)]
+        words = [(word, box) for word, box in words if box.touches(self._page)]
+        faint, tiny = {}, {}
+        for index, (word, box) in enumerate(words):
+            if is_tiny(box.right - box.left, box.bottom - box.top, len(word[0])):
+                tiny[index] = self._edges(box)
+            elif self._ink.is_faint(word.start()):
+                faint[index] = self._edges(box)
+        unseen = self._ink.unseen(faint, tiny)
+        return [pair for index, pair in enumerate(words) if index not in unseen]
+
+    def _edges(self, box: Box) -> Edges:
+        """The reverse of `box`."""
+        return [
+            (box.left, -box.bottom, box.right, -box.top),
+            (-box.bottom, -box.right, -box.top, -box.left),
+            (-box.right, box.top, -box.left, box.bottom),
+            (box.top, box.left, box.bottom, box.right),
+        ][self._quarter_turns]
 
     def _usual_direction(self) -> int:
         """In quarter turns, by a few words from all over the page."""
@@ -146,11 +166,12 @@ class TextLayer:
         if word[0].isalpha() or not (digits := _LAST_DIGITS.search(self._text, tail, word.end())):
             return word[0]
         base, start = self._character_box(word.start()), digits.end(1)
-        while start > digits.start() and _is_raised(self._character_box(start - 1), base):
+        sign = _sign(self._character_box(start - 1), base)
+        while sign and start > digits.start() and _sign(self._character_box(start - 1), base) == sign:
             start -= 1
-        if start == digits.end(1):
+        if not sign or (sign == "_" and not self._text[start - 1].isdigit()):  # CO2 reads well as it is.
             return word[0]
-        return f"{self._text[word.start() : start]}^{self._text[start : word.end()]}"
+        return f"{self._text[word.start() : start]}{sign}{self._text[start : word.end()]}"
 
     def _span(self, words: list[re.Match[str]], box: Box) -> Iterator[Span]:
         if text := _cleaned(" ".join(map(self._written, words))):
@@ -171,9 +192,11 @@ class TextLayer:
         return round(size, 1) if 1 < size < 1000 else 1
 
 
-def _is_raised(character: Box, base: Box) -> bool:
+def _sign(character: Box, base: Box) -> str:
     height = base.bottom - base.top
-    return _RAISED * height < base.bottom - character.bottom < height
+    if _RAISED * height < base.bottom - character.bottom < height:
+        return "^"
+    return "_" if character.bottom > base.bottom and _RAISED * height < character.top - base.top < height else ""
 
 
 def _cleaned(text: str) -> str:
