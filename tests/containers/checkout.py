@@ -49,11 +49,13 @@ class Checkout:
             assert (int(status["NoNewPrivs"]), int(status["Seccomp"])) == (1, 2)
 
 
-def documented(page, language, holding):
-    """The one block of code on a page of the docs that holds some text."""
-    tokens = MarkdownIt().parse((ROOT / page).read_text())
-    [block] = [token.content for token in tokens if token.info == language and holding in token.content]
-    return block
+def documented(language, holding):
+    """The different blocks of code in the README and the docs that hold some text. There must be one at least."""
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    tokens = [token for page in pages for token in MarkdownIt().parse(page.read_text())]
+    blocks = {token.content for token in tokens if token.info == language and holding in token.content}
+    assert blocks, f"the docs have no block with {holding}"
+    return sorted(blocks)
 
 
 def post_fetch(service, key, url):

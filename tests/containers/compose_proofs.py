@@ -83,21 +83,18 @@ def stack(checkout):
         stack.run("docker", "compose", "down", "--volumes", "--timeout", "5", check=False)
 
 
-@pytest.mark.parametrize("page", ["docs/deployment.md"])
-def test_the_documented_commands_end_in_a_page(stack, page):
+def test_the_documented_commands_end_in_a_page(stack):
     assert list(stack.urls) == ["FETCHWARD_REDIS_URL", "CELERY_BROKER_URL", "FLOWER_URL", "SERVE_URL", "SERVE_KEY"]
-    answer = json.loads(stack.run("sh", "-ec", documented(page, "sh", "$(scripts/compose-up)")).stdout)
-    assert answer["text"].startswith(f"url: {PAGE}\n")
-    assert "# Night trains" in answer["text"]
+    for commands in documented("sh", "$(scripts/compose-up)"):
+        answer = json.loads(stack.run("sh", "-ec", commands).stdout)
+        assert answer["text"].startswith(f"url: {PAGE}\n")
+        assert "# Night trains" in answer["text"]
     assert post_fetch(stack.urls["SERVE_URL"], "not-the-key", PAGE)[0] == 401
 
 
-@pytest.mark.parametrize(("page", "way"), [("docs/deployment.md", "8750/mcp"), ("docs/deployment.md", '"docker"')])
-def test_an_mcp_host_with_the_documented_json_fetches_a_page(stack, page, way):
-    text = documented(page, "json", way).replace("SERVE_KEY", stack.urls["SERVE_KEY"])
-    server = json.loads(text)["mcpServers"]["fetchward"]
-
-    async def call():
+@pytest.mark.parametrize("way", ["Bearer SERVE_KEY", '"docker"'])
+def test_an_mcp_host_with_the_documented_json_fetches_a_page(stack, way):
+    async def call(server):
         async with httpx2.AsyncClient(headers=server.get("headers"), timeout=60) as http:
             if "url" in server:
                 transport = streamable_http_client(server["url"], http_client=http)
@@ -106,7 +103,9 @@ def test_an_mcp_host_with_the_documented_json_fetches_a_page(stack, page, way):
             async with McpClient(transport) as session:
                 return await session.call_tool("web_fetch", {"url": PAGE})
 
-    assert "# Night trains" in asyncio.run(call()).content[0].text
+    for text in documented("json", way):
+        servers = json.loads(text.replace("SERVE_KEY", stack.urls["SERVE_KEY"]))["mcpServers"]
+        assert "# Night trains" in asyncio.run(call(servers["fetchward"])).content[0].text
 
 
 def test_a_page_is_rendered_and_an_office_file_is_read(stack):

@@ -70,7 +70,10 @@ def cluster(checkout, tmp_path_factory):
             "kube-controller-manager --kubeconfig=kubeconfig --leader-elect=false --secure-port=0"
             " --controllers=serviceaccount,deployment,replicaset,statefulset"
         )
-        cluster.applied = cluster.run("sh", "-ec", documented("docs/kubernetes.md", "sh", "create secret"))
+        [commands] = documented("sh", "create secret")
+        assert (
+            cluster.run("sh", "-ec", commands).stderr == ""
+        )  # Pod Security warns of each Deployment that it will stop.
         yield cluster
 
 
@@ -103,7 +106,6 @@ def service_and_key(pods):
 
 
 def test_every_pod_is_admitted_at_the_restricted_level_and_a_laxer_one_is_not(cluster, admitted):
-    assert cluster.applied.stderr == ""  # No warning.
     for pod in admitted:
         copy = {**pod, "metadata": {"name": "copy", "namespace": "fetchward"}}
         assert cluster.try_to_apply(json.dumps(copy)).returncode == 0

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import groupby
 
 from fetchward_worker.errors import StartupError
 
@@ -53,8 +54,12 @@ class Supervisor:
                     child.process = child.spawn()
 
     def close(self) -> None:
-        """Ends the first child last, so that workers can drain into Redis. A second signal cuts the wait short."""
-        for group in (self._children[1:], self._children[:1]):
+        """Ends commands in the reverse of their start, as each needs the earlier ones to drain.
+
+        A second signal cuts the wait short.
+        """
+        for _, children in groupby(reversed(self._children), key=lambda child: child.words[0]):
+            group = list(children)
             for child in group:
                 child.process.terminate()
             for child in group:
