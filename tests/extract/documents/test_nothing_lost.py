@@ -137,3 +137,23 @@ def test_raised_and_lowered_numbers_in_cells_slides_and_pdf():
 
 def test_a_books_cdata_is_text():
     assert read("epub", epub("<p>a <![CDATA[x < y]]> b</p>")).text.replace("\\", "") == "a x < y b"
+
+
+def test_a_chapter_with_no_text_gets_no_heading():
+    body = changed(
+        epub("", "<p>Ebb</p>"), "book/part 0.xhtml", lambda xml: xml.replace(b"<title/>", b"<title>a</title>")
+    )
+    assert read("epub", body).text == "Ebb"
+
+
+def test_the_texts_of_grouped_shapes_stay_apart():
+    shapes = "".join(f"<draw:rect><text:p>{each}</text:p></draw:rect>" for each in ("Ebb", "Flood"))
+    assert read("odt", open_document("text", f"<text:p><draw:g>{shapes}</draw:g></text:p>")).text == "Ebb Flood"
+
+
+def test_smart_art():
+    space = f'xmlns:d="{OPEN_XML}/drawingml/2006/diagram"'
+    body = docx(paragraph(f'<w:r><w:drawing><d:relIds {space} r:dm="diagramData"/></w:drawing></w:r>'))
+    point = "<d:ptLst><d:pt><d:t><a:p><a:r><a:t>Ebb</a:t></a:r></a:p></d:t></d:pt></d:ptLst>"
+    body = with_part(body, "word/document.xml", "diagramData", f"<d:dataModel {space} {DRAWING}>{point}</d:dataModel>")
+    assert read("docx", body).text.count("Ebb") == 1

@@ -18,6 +18,7 @@ _XHTML = Source(XML, "application/xhtml+xml", "")
 _EMPTY_ELEMENT = re.compile(r"<(?!br\b)([\w:]++)([^<>]*+)(?<=/)>")  # To HTML, <title/> starts a title with no end.
 # To HTML, a CDATA section is a comment, except in a style or a script.
 _CDATA = re.compile(r"<(style|script)\b[^<>]*+(?<!/)>.*?(?:</\1|\Z)|<!\[CDATA\[(.*?)(?:]]>|\Z)", re.S)
+_TITLE = re.compile(r"<title>[^<]*+</title>")  # A page with no text would get it as a heading.
 _STYLESHEET = re.compile(r"""<link\s[^<>]*?\bhref=["']([^"'<>]++)(?<=\.css)["'][^<>]*+>""")
 
 preload = page.preload
@@ -50,7 +51,7 @@ class _Chapters:
 
     def text(self, name: str) -> str:
         markup = decode(self._archive.read(name), _XHTML)
-        markup = _CDATA.sub(_as_text, markup)
+        markup = _CDATA.sub(_as_text, _TITLE.sub("", markup, count=1))
         markup = _STYLESHEET.sub(lambda link: self._style(self._archive.resolve(name, link[1])), markup)
         return page.read_markup(_EMPTY_ELEMENT.sub(r"<\1\2></\1>", markup), self._as_page).text
 

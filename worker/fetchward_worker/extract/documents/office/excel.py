@@ -9,19 +9,18 @@ from fetchward_worker.extract.html.tree import Element
 
 NO_RESULTS = '[The sheet "{}" has formulas whose results were not saved. Their cells show the formulas.]'
 
+_RED_FORMATS = ("6", "8", "38", "40")  # The built-in number formats that set a colour.
 _RESTYLING = ("{*}conditionalFormatting", "{*}tableParts", "{*}picture", "{*}extLst")  # They colour cells from afar.
-_FIRST_CUSTOM_FORMAT = 164  # Such a number format can set a colour.
 
 
 class Cells:
     def __init__(self, styles: Element, strings: Element, theme: Element) -> None:
-        fonts = dict(enumerate(styles.iterfind("{*}fonts/{*}font")))
-        by_font = {str(n): _look(font, theme) for n, font in fonts.items()}
+        formats = styles.iterfind("{*}numFmts/*")
+        colored = {*_RED_FORMATS, *(each.get("numFmtId") for each in formats if "[" in each.get("formatCode", ""))}
+        by_font = {str(n): _look(font, theme) for n, font in enumerate(styles.iterfind("{*}fonts/{*}font"))}
         self._looks: dict[str | None, Look] = {}
         for n, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf")):
-            is_plain = (
-                style.get("fillId", "0") == "0" and looks.number(style.get("numFmtId", "0")) < _FIRST_CUSTOM_FORMAT
-            )
+            is_plain = style.get("fillId", "0") == "0" and style.get("numFmtId") not in colored
             self._looks[str(n)] = by_font.get(style.get("fontId", ""), Look()) | Look(backed=not is_plain)
         self._rich = {str(n) for n, string in enumerate(strings) if string.find("{*}r") is not None}
         self._strings = len(strings)

@@ -27,18 +27,9 @@ def left_over(package: Package, convert: Callable[[dict[str, bytes]], str]) -> l
     """Each paragraph or row that lost some of its text, whole. What stands elsewhere too is not repeated."""
     key, parts = secrets.token_hex(4), dict(package.parts)
     passages: list[tuple[str, range]] = []
-    count = 0
     for name in package.watched:
-        root = etree.fromstring(parts[name])
-        for paragraphs in _passages(root):
-            text, start = _text(paragraphs), count
-            for element, side in (piece for pieces in paragraphs for piece in pieces if piece):
-                if getattr(element, side).strip():
-                    setattr(element, side, f"{key}{count}x")
-                    count += 1
-            passages.append((text, range(start, count)))
-        parts[name] = etree.tostring(root, encoding="utf-8")
-    came_out = set(map(int, re.findall(rf"{key}(\d+)x", convert(parts)))) if count else set()
+        parts[name] = _numbered(parts[name], key, passages)
+    came_out = set(map(int, re.findall(rf"{key}(\d+)x", convert(parts)))) if passages else set()
     shown = {text for text, numbers in passages if came_out.issuperset(numbers)}
     margins = [_text(paragraphs) for root in package.margins for paragraphs in _passages(root)]
     texts = [text for text in margins if not _PAGE_NUMBER.fullmatch(text)] + [text for text, _ in passages]
@@ -49,6 +40,19 @@ def beyond_cells(labels: list[str], cells: str) -> list[str]:
     """A chart's label often only repeats the heads of its columns, as in "Sales by Region"."""
     known = {"by", *_WORD.findall(cells.casefold())} if labels else set()
     return [label for label in labels if not known.issuperset(_WORD.findall(label.casefold()))]
+
+
+def _numbered(part: bytes, key: str, passages: list[tuple[str, range]]) -> bytes:
+    """Adds the part's passages, each with the numbers of its pieces."""
+    root, count = etree.fromstring(part), passages[-1][1].stop if passages else 0
+    for paragraphs in _passages(root):
+        text, start = _text(paragraphs), count
+        for piece in (piece for pieces in paragraphs for piece in pieces if piece and getattr(*piece).strip()):
+            setattr(*piece, f"{key}{count}x")
+            count += 1
+        passages.append((text, range(start, count)))
+    etree.strip_elements(root, "{*}rPr")  # They only cost memory.
+    return etree.tostring(root, encoding="utf-8")
 
 
 def _passages(root: Element) -> list[list[list[Piece | None]]]:

@@ -113,6 +113,8 @@ def _simplify(body: Element) -> None:
         label = paragraph.findtext(f"{_TEXT}number")
         if label and (first := paragraph.find(f"{_TEXT}p")) is not None:
             first.text = f"{label} {first.text or ''}"
+    for paragraph in body.iterfind(f".//{_DRAW}*/{_TEXT}p") if local_name(body) == "text" else ():
+        paragraph.text = f" {paragraph.text or ''}"  # Those of shapes are written one after the other.
     for shape in body.findall(f"{_DRAW}*") if local_name(body) == "text" else ():  # Anchored to a page.
         shape.addprevious(holder := body.makeelement(f"{_TEXT}p"))
         holder.append(shape)

@@ -94,7 +94,8 @@ def _is_painted(shape: Element) -> bool:
     if local_name(shape) != "sp":
         return local_name(shape) not in ("nvGrpSpPr", "grpSpPr", "extLst")
     fills = (fill for properties in shape.iterfind("{*}spPr") for fill in properties.iter(*_PAINT))
-    return shape.find("{*}style") is not None or next(fills, None) is not None
+    is_styled = attribute(shape.find("{*}style/{*}fillRef"), "idx") not in (None, "0")
+    return is_styled or next(fills, None) is not None
 
 
 def _background(layers: tuple[Element, ...], theme: Element) -> Element | None:
