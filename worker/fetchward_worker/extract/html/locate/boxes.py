@@ -18,6 +18,7 @@ class Box:
     element: Element
     tag: str
     label: str  # Its tag, id and classes.
+    classes: str
     parent: "Box | None"
     start: int  # The blocks in this box, itself included, are `blocks[start:end]`.
     end: int = 0
@@ -26,9 +27,7 @@ class Box:
     size: int = 0  # In bytes, so that a word of Chinese weighs about as much as one of English.
     linked: int = 0  # Those in links.
     in_controls: int = 0  # Those in buttons and labels.
-    group: "Box | None" = (
-        None  # PageFeatures sets it. The root has none, since a cycle would keep the whole tree alive.
-    )
+    group: "Box | None" = None  # `Groups` sets it. The root has none, since a cycle would keep the tree alive.
 
 
 @dataclass(frozen=True)
@@ -56,6 +55,8 @@ def lay_out(root: Element) -> Layout | None:
             kind, text, entering = _KINDS.get(element.tag), element.text, len(element) > 0
             if kind == _BOX:
                 pending.append(element)
+            elif kind == _LINK:
+                builder.links += 1
             elif kind and builder.enter(element, kind):
                 text, entering = text_of(element), False
             if entering:
@@ -65,6 +66,8 @@ def lay_out(root: Element) -> Layout | None:
             text = element.tail
             if kind == _BOX and pending:
                 pending.pop()
+            elif kind == _LINK:
+                builder.links -= 1
             elif kind:
                 builder.leave(kind)
                 if len(boxes) > MAX_BOXES:
@@ -85,17 +88,15 @@ class _Builder:
     """Makes boxes as a walk enters elements, meets text and leaves them."""
 
     def __init__(self, root: Element) -> None:
-        self._box = Box(root, "html", "html", None, 0)  # The innermost one that is open.
-        self._links = self._controls = 0  # How many are open.
+        self._box = Box(root, "html", "html", "", None, 0)  # The innermost one that is open.
+        self.links = self._controls = 0  # How many are open.
         self.gap = ""  # What parts the next run of text from the last one.
         self.layout = Layout([self._box], [], [])
         self.pending: list[Element] = []  # Open, with no text so far. Many never get any, and need no Box.
 
     def enter(self, element: Element, kind: int) -> bool:
         """Say whether the element is to be taken whole."""
-        if kind == _LINK:
-            self._links += 1
-        elif kind == _CONTROL:
+        if kind == _CONTROL:
             self._controls += 1
             self.gap = " "
         elif kind == _GAP:
@@ -108,9 +109,6 @@ class _Builder:
         return False
 
     def leave(self, kind: int) -> None:
-        if kind == _LINK:
-            self._links -= 1
-            return
         self.gap = " "
         if kind == _CONTROL:
             self._controls -= 1
@@ -135,7 +133,7 @@ class _Builder:
             text = " ".join(text.split())
         size = len(text) if text.isascii() else len(text.encode())
         box.size += size
-        if self._links:
+        if self.links:
             box.linked += size
         if self._controls:
             box.in_controls += size
@@ -149,10 +147,10 @@ class _Builder:
     def _open_pending(self) -> Box:
         box, boxes, start = self._box, self.layout.boxes, len(self.layout.blocks)
         for element in self.pending:
-            tag = str(element.tag)
+            tag, classes = str(element.tag), element.get(b"class", "")
             # The classes of <body> describe the page, and not a part of it.
-            label = tag if tag == "body" else f"{tag} {element.get(b'id', '')} {element.get(b'class', '')}"
-            box = Box(element, tag, label[:_MAX_LABEL], box, start)
+            label = tag if tag == "body" else f"{tag} {element.get(b'id', '')} {classes}"
+            box = Box(element, tag, label[:_MAX_LABEL], classes, box, start)
             boxes.append(box)
         self.pending.clear()
         self._box = box

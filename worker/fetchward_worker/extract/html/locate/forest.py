@@ -57,11 +57,12 @@ class Forest:
     def predict(self, bins: Mapping[str, bytes], count: int) -> list[float]:
         """For each of `count` blocks, the probability that it is content."""
         answers = [int.from_bytes(bins[name].translate(above)) for name, above in self._questions]
-        votes = bytearray()
+        votes, wide = 0, bytearray(2 * count)  # Two bytes for each block hold the sum of 257 trees.
         for levels, leaves in self._trees:
             leaf = 0
             for question in levels:
                 leaf = leaf << 1 | answers[question]
-            votes += leaf.to_bytes(count).translate(leaves)
+            wide[1::2] = leaf.to_bytes(count).translate(leaves)
+            votes += int.from_bytes(wide)
         bias, step = self._bias, self._step
-        return [1 / (1 + exp(-bias - step * sum(votes[at::count]))) for at in range(count)]
+        return [1 / (1 + exp(-bias - step * each)) for each in struct.unpack(f">{count}H", votes.to_bytes(2 * count))]

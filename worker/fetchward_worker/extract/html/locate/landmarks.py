@@ -44,7 +44,7 @@ def _empty_menus(found: list[Element], holders: set[Element]) -> list[Element]:
         else:
             worded.append(element)
             around_words.update(takewhile(lambda each: each not in around_words, element.iterancestors()))
-    return worded
+    return worded[::-1]
 
 
 def _runs_on(element: Element) -> bool:

@@ -30,13 +30,11 @@ class Rest:
 
     def take(self, root: Element, parts: list[Element]) -> None:
         """Move parts out of a cleaned tree. Any that cleaning took away with a hidden ancestor stay unseen."""
-        wanted = set(parts)
-        attached = [each for each in root.iter(*{str(part.tag) for part in parts}) if each in wanted] if parts else []
-        layouts = []
-        for part in reversed(attached):  # Innermost first, so that nothing is read twice.
-            layouts.append(lay_out(part))
-            discard(part)
-        self.add(block for layout in reversed(layouts) if layout for block in layout.blocks)
+        for part in parts:
+            if root in part.iterancestors("html"):
+                if layout := lay_out(part):
+                    self.add(layout.blocks)
+                discard(part)
 
     def attach(self, found: Extraction) -> Extraction:
         prose = sum(self._lines.values())

@@ -85,7 +85,7 @@ class Selection:
             return False
         if self.holds_title(box) or (box.start <= self.core.start and self.core.end <= box.end):
             return False
-        if names.isdisjoint(tokens(f"{box.tag} {box.element.get('class', '')}")):
+        if names.isdisjoint(tokens(f"{box.tag} {box.classes}")):
             # An id is often made from a heading or a signature, and then says nothing of the box's use.
             opener = self.blocks[box.start]
             from_text = opener is not box and not names.isdisjoint(tokens(opener.text[:LINE]))

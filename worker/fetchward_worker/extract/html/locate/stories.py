@@ -51,7 +51,7 @@ def _body(selection: Selection) -> range | None:
             holder = block.group if block.end - block.start == 1 else block
             prose[holder or block] += block.size - block.linked
     parts = [max(prose, key=prose.__getitem__)] if prose else []
-    if parts and parts[0].element.get("class"):
+    if parts and parts[0].classes:
         parts = [box for box in selection.boxes if box.label == parts[0].label]
     kept = sum(block.size - MOST * block.linked for block in compress(selection.blocks, selection.kept))
     if sum(prose[box] for box in parts) <= max(MOST * prose.total(), kept / 3):

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from itertools import islice
 from operator import mul
 
@@ -97,6 +98,7 @@ def _posts(selection: Selection) -> list[Box]:
         if box.end - box.start > 1 and not box.start <= title < box.end:
             by_kind[kind_of(box)].append(box)
     found = []
+    is_signature = cache(_is_name), cache(is_date)  # Boxes of many kinds hold the same blocks.
     for (tag, name), boxes in by_kind.items():
         if len(boxes) < 2 or not (name or tag in ("article", "li")) or mass[boxes[0].start] == mass[-1]:
             continue
@@ -105,7 +107,7 @@ def _posts(selection: Selection) -> list[Box]:
         # Comments under an article can outweigh it, but do not open the page.
         opens = twins[0].start <= selection.opening and share > MOST
         if len(twins) > 1 and (opens or (kind != "article" and share > (0 if kind == "thread" else 1 / 3))):
-            found.append(_signed(selection.blocks, twins))
+            found.append(_signed(selection.blocks, twins, *is_signature))
     return max(found, key=lambda posts: (len(posts), sum(box.end - box.start for box in posts)), default=[])
 
 
@@ -117,7 +119,7 @@ def _outermost(boxes: list[Box]) -> list[Box]:
     return found
 
 
-def _signed(blocks: list[Box], twins: list[Box]) -> list[Box]:
+def _signed(blocks: list[Box], twins: list[Box], *tests: Callable[[Box], bool]) -> list[Box]:
     """Those with an author or a date, if most have one, and in the same markup."""
     found: dict[Box, tuple[str, str]] = {}
     for count, box in enumerate(twins):
@@ -126,7 +128,7 @@ def _signed(blocks: list[Box], twins: list[Box]) -> list[Box]:
         inside = blocks[box.start : box.end]
         ends = inside[:_SIGNED_WITHIN] + inside[_SIGNED_WITHIN:][-_SIGNED_WITHIN:]
         lines = [block for block in ends if block.size < LINE]
-        if line := next(filter(_is_name, lines), None) or next(filter(is_date, lines), None):
+        if line := next((line for test in tests for line in filter(test, lines)), None):
             found[box] = kind_of(line)
     alike = max(Counter(found.values()).values(), default=0)
     return list(found) if alike > max(1, len(twins) / 2) else []

@@ -31,7 +31,7 @@ def tokens(text: str) -> list[bytes]:
 
 def kind_of(box: Box) -> tuple[str, str]:
     """Its tag and its first class, which the boxes made from one template share."""
-    return box.tag, box.element.get(b"class", "").strip().partition(" ")[0]
+    return box.tag, box.classes.strip().partition(" ")[0]
 
 
 def is_main(box: Box) -> bool:
