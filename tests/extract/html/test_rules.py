@@ -104,8 +104,9 @@ CASES = {
     "title": [f"<h1>target</h1>{MENU}<div>{P}</div>"],
     "price": [
         f"{MENU}<h1>Saw</h1><div>target £9</div><div>target £5</div><div>target in stock</div><div>{P}</div>",
-        f"{PRODUCT}<div>target £5</div><h1>Saw</h1>{MENU}<div>{P}</div>",
+        f'{PRODUCT}<div class="price">target £5</div><h1>Saw</h1>{MENU}<div>{P}</div>',
     ],
+    "attributions": [f"{MENU}<blockquote><div>target said:</div>{P}</blockquote>"],
     "headings": [f"{MENU}<h2>target</h2><div>{P}</div>"],
 }
 

@@ -121,21 +121,26 @@ def title(selection: Selection) -> Iterator[int]:
 
 
 def price(selection: Selection) -> Iterator[int]:
-    """The price nearest the title stays, with the old price beside it and whether the thing is in stock."""
-    blocks, prices, title = selection.blocks, selection.features.prices, selection.title
-    if title is None:
+    """The title's price stays, with the old price beside it and whether the thing is in stock."""
+    if (found := _price_of_the_title(selection)) is None:
         return
-    found = [at for at, is_price in enumerate(prices) if is_price and not is_links(blocks[at])]
-    if selection.features.about.kind != "product":
-        found = [at for at in found if 0 < at - title < NEAR]
-    # Above the title stand baskets and offers of free delivery, so a price there must be much nearer.
-    if (nearest := min(found, key=lambda at: max(at - title, 4 * (title - at)), default=None)) is not None:
-        for at in range(nearest, min(nearest + _OFFER, len(blocks))):
-            block = blocks[at]
-            if (prices[at] and at < nearest + 3) or (
-                block.size < PARAGRAPH and _STOCK.search(block.label + block.text)
-            ):
-                yield at
+    for at, block in enumerate(selection.blocks[found : found + _OFFER], found):
+        is_stock = block.size < PARAGRAPH and _STOCK.search(block.label + block.text)
+        if is_stock or (selection.features.prices[at] and at < found + 3):
+            yield at
+
+
+def _price_of_the_title(selection: Selection) -> int | None:
+    """The first one under it. A product's may instead be in a box before it, ahead of other offers, or far down."""
+    blocks, title = selection.blocks, selection.title
+    if title is None:
+        return None
+    prices = [at for at, is_price in enumerate(selection.features.prices) if is_price and not is_links(blocks[at])]
+    found = [at for at in prices if 0 < at - title < NEAR]
+    if selection.features.about.kind == "product":
+        found += [at for at in prices if 0 < title - at < NEAR and "price" in blocks[at].label.lower()]
+        found += [at for at in prices if at > title]
+    return found[0] if found else None
 
 
 def headings(selection: Selection) -> Iterator[int]:
@@ -146,6 +151,13 @@ def headings(selection: Selection) -> Iterator[int]:
             is_doubtful = selection.is_thread or is_heading(blocks[at + 1]) or is_links(blocks[at])
             if not is_doubtful or selection.chances[at] > _POSSIBLE:
                 yield at
+
+
+def attributions(selection: Selection) -> Iterator[int]:
+    """A short line that ends in a colon stays with the text after it, as when it names who is quoted."""
+    for at, block in enumerate(selection.blocks[:-1]):
+        if selection.kept[at + 1] and block.size < PARAGRAPH and block.text[-1] in ":：":
+            yield at
 
 
 KEEP, DROP = True, False
@@ -169,5 +181,6 @@ RULES: list[tuple[Callable[[Selection], Iterator[int]], bool]] = [  # In order.
     (code_and_data, KEEP),
     (title, KEEP),
     (price, KEEP),
+    (attributions, KEEP),
     (headings, KEEP),
 ]
