@@ -76,7 +76,9 @@ def test_a_place_is_freed_by_a_result_by_a_cancel_and_by_a_job_that_never_came(u
         await backend.cancel(team, "a")
         await backend.submit(team, "b", request)
 
-        admin.delete(f"{keys.JOB}{name}.b")
+        admin.delete(f"{keys.JOB}{name}.b")  # As when its result expires unread.
+        await asyncio.sleep(0.02)
+        await backend._take_place(team, "d", 0)  # As by a replica that dies before it queues the job.
         assert not await is_admitted("c")  # It may be on its way.
         monkeypatch.setattr(pooled, "_QUEUEING_SECONDS", 0)
         assert await is_admitted("c")
@@ -93,3 +95,39 @@ def test_limits_that_cannot_be_checked_admit_nothing(url_of):
 
     run(url_of("client"), scenario, "limited", rate=5)
     assert not redis.Redis.from_url(url_of("admin")).exists(f"{keys.JOB}limited.a")
+
+
+@pytest.mark.parametrize("way", ["fetch", "submit"])
+def test_a_hang_up_at_any_moment_leaves_a_place_only_with_a_job(url_of, way):
+    admin = redis.Redis.from_url(url_of("admin"))
+
+    async def scenario(backend, team, request):
+        def places_match_jobs():
+            records = [key for key in admin.keys(f"{keys.JOB}{way}.*") if not admin.hexists(key, "result")]
+            return admin.zcard(f"{keys.TEAM}{way}:jobs") == len(records)
+
+        for steps in range(40):
+            call = asyncio.create_task(getattr(backend, way)(team, str(steps), request))
+            for _ in range(steps):
+                await asyncio.sleep(0)
+                admin.ping()  # Redis has now seen all that was sent.
+            while call.cancel():  # As the gateway does.
+                await asyncio.wait([call], timeout=0.05)
+        await asyncio.to_thread(eventually, places_match_jobs, 5)
+
+    run(url_of("serve"), scenario, way, concurrency=100)
+
+
+def test_a_team_with_limits_rides_out_an_outage_for_no_longer_than_its_timeout(url_of, tmp_path):
+    socket, link = url_of("serve").rpartition("@")[2], tmp_path / "r"
+
+    async def scenario(backend, team, request):
+        with failure("unavailable"):
+            await asyncio.wait_for(backend.fetch(team, "a", request.changed(timeout=1)), 6)
+        asyncio.get_running_loop().call_later(0.3, link.symlink_to, socket)
+        await backend.submit(team, "b", request)
+        await backend._take_place(team, "b", 0)  # As after a lost reply.
+        with pytest.raises(TeamLimitError):
+            await backend.submit(team, "c", request)
+
+    run(url_of("serve").replace(socket, str(link)), scenario, "patient", concurrency=1)

@@ -12,6 +12,7 @@ local time = redis.call("TIME")
 local now = time[1] + time[2] / 1e6
 
 -- A place is taken just before its job is queued, so at first a missing record does not mean that the job is over.
+-- `taken_at` becomes 0 once a submitted job is in the queue.
 local function has_ended(id, taken_at)
   if redis.call("EXISTS", job_prefix .. id) == 0 then
     return now > taken_at + queueing_seconds
@@ -34,6 +35,8 @@ end
 local function is_full()
   return redis.call("ZCARD", places_key) >= concurrency
 end
+
+redis.call("ZREM", places_key, job_id) -- If a reply was lost, the job must not stand in its own way.
 
 -- `due` is when the team's calls so far would have ended at an even rate. One second's worth may come at once.
 local due = now
