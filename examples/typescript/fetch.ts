@@ -16,7 +16,7 @@ async function webFetch(call: Call): Promise<Page | Failure> {
   });
   const answer = (await response.json()) as Page | Failure;
   if (response.status !== 429) return answer;
-  // The team is at its limit. Nothing was fetched, so it is safe to ask again.
+  // The team is at its limit. It is safe to ask again.
   await new Promise((wake) => setTimeout(wake, 1000 * ((answer as Failure).retry_after ?? 1)));
   return webFetch(call);
 }

@@ -1,4 +1,5 @@
 import asyncio
+from contextlib import suppress
 
 import httpx
 from starlette.responses import Response
@@ -12,7 +13,7 @@ from fetchward_worker.settings import Team
 
 
 def test_one_teams_waiting_requests_are_bounded_and_take_nothing_from_another(monkeypatch):
-    monkeypatch.setattr(gateway, "MAX_REQUESTS", 2)
+    monkeypatch.setattr(gateway, "REQUESTS", gateway.Quota(2, "requests"))
     teams = Teams([Team(name, digest(name)) for name in "ab"], HostLists(), None)
 
     async def scenario():
@@ -36,3 +37,23 @@ def test_one_teams_waiting_requests_are_bounded_and_take_nothing_from_another(mo
             assert [*await waiting, await status("a")] == [200] * 3
 
     asyncio.run(scenario())
+
+
+def test_a_hang_up_ends_a_call_that_loses_its_first_cancellation():
+    scope = {"type": "http", "path": "/", "raw_path": b"/", "query_string": b""}
+    scope["headers"] = [(b"authorization", b"Bearer a")]
+    messages, reached = [{"type": "http.request"}, {"type": "http.disconnect"}], []
+
+    async def receive():
+        return messages.pop(0)
+
+    async def app(*_):
+        with suppress(asyncio.CancelledError):
+            await asyncio.sleep(5)
+        reached.append("the middle")
+        await asyncio.sleep(5)
+        reached.append("the end")
+
+    teams = Teams([Team("a", digest("a"))], HostLists(), None)
+    asyncio.run(gateway.Gateway(app, teams, Telemetry([]))(scope, receive, None))
+    assert reached == ["the middle"]

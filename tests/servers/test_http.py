@@ -7,13 +7,14 @@ import signal
 import socket
 import time
 import urllib.request
-from contextlib import ExitStack, suppress
-from http.client import HTTPResponse
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, suppress
+from http.client import HTTPConnection, HTTPResponse
 
 import pytest
 
 from fetchward_worker.servers import http
-from fetchward_worker.servers.gateway import MAX_BODY, MAX_HEAD
+from fetchward_worker.servers.gateway import BODIES, MAX_BODY, MAX_HEAD, PAGES
 from fetchward_worker.servers.http import REQUEST_SECONDS
 from fetchward_worker.servers.keys import digest
 from lab import OPEN, eventually, free_port
@@ -185,3 +186,42 @@ def test_local_host_lists_narrow_what_is_asked_of_a_pool(pool, lab, site):
         assert service.fetch(site.redirect("/away", other.serve())).body["error"] == "host_not_allowed"
     done = command("serve", "--config", lab.config(robots=True), "--port", free_port(), "--redis", pool.url)
     assert (done.returncode, done.stdout, "`robots`" in done.stderr) == (2, "", True)
+
+
+def test_what_a_teams_waiting_requests_carry_is_bounded(embedded_service, site):
+    held = Held(site)
+    body, room = {"url": held.url}, BODIES.most // MAX_BODY
+    padded = json.dumps(body).ljust(MAX_BODY)
+    with ThreadPoolExecutor(room) as threads:
+        calls = []
+        for count in range(1, room + 1):
+            calls.append(threads.submit(embedded_service.call, "POST", "/v1/fetch", padded))
+            eventually(lambda count=count: len(site.requests) == count)
+        assert embedded_service.fetch("ftp://a.test/").status == 429
+        assert embedded_service.fetch("ftp://a.test/", "other").status == 403
+        held.go.set()
+        assert {call.result().status for call in calls} == {200}
+    eventually(lambda: embedded_service.fetch("ftp://a.test/").status == 403)
+
+
+def test_pages_that_a_team_does_not_take_are_bounded(lab, site):
+    url = site.serve(body="\N{STEAM LOCOMOTIVE}" * 1_000_000, type="text/plain; charset=utf-8")
+    with serving(lab.config(max_bytes=2**23), {"open": {}, "other": {}}) as service, ExitStack() as stack:
+        job = service.submit(url, max_chars=1_000_000)
+        size = int(service.call("GET", f"{job}?wait=60").headers["Content-Length"])
+
+        def status_of_an_unread_page():
+            connection = stack.enter_context(closing(HTTPConnection(OPEN, service.port, timeout=60)))
+            connection.request("GET", job, headers={"Authorization": f"Bearer {key_of('open')}"})
+            return stack.enter_context(connection.getresponse()).status
+
+        assert 429 in (status_of_an_unread_page() for _ in range(PAGES.most // size + 2))
+        assert service.fetch(url, "other", max_chars=1_000_000).status == 200
+        stack.close()
+        eventually(lambda: service.call("GET", job).status == 200)
+
+
+@pytest.mark.parametrize("version", [None, "2025-06-18"])
+def test_mcp_opens_no_stream_that_would_outlast_a_drain(embedded_service, version):
+    answer = embedded_service.call("GET", "/mcp", headers=version and {"MCP-Protocol-Version": version})
+    assert (answer.status, answer.headers["Allow"]) == (405, "POST")

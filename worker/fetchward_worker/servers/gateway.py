@@ -1,10 +1,12 @@
 """What every request passes before it is routed: the key, the bounds, and a watch on the caller."""
 
 import asyncio
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import AsyncIterator
-from contextlib import suppress
+from contextlib import closing, suppress
+from typing import NamedTuple
 
+from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -16,7 +18,35 @@ from fetchward_worker.servers.telemetry import Telemetry
 
 OPEN_PATHS = ("/healthz", "/openapi.json")
 MAX_HEAD, MAX_BODY = 2**15, 2**20
-MAX_REQUESTS = 4000  # Of one team at once. Its `concurrency` counts only jobs, and not the waits for them.
+_CANCEL_AGAIN_SECONDS = 0.1
+
+
+class Quota(NamedTuple):
+    """The most that one team may hold of this process. Its `concurrency` counts only jobs, and not waits for them."""
+
+    most: int
+    what: str
+
+
+REQUESTS = Quota(4000, "requests waiting")
+BODIES = Quota(2**23, "bytes in requests that wait")  # Parsed, JSON can take twenty times as much.
+PAGES = Quota(2**26, "bytes in pages that it has not taken")
+
+
+class _Share:
+    """One request's part of what its team holds."""
+
+    def __init__(self, teams_usage: Counter[Quota]) -> None:
+        self._teams_usage, self._own = teams_usage, Counter[Quota]()
+
+    def hold(self, quota: Quota, amount: int) -> None:
+        if self._teams_usage[quota] + amount > quota.most:
+            raise TeamLimitError(f"is at its limit of {quota.most} {quota.what}")
+        self._teams_usage[quota] += amount
+        self._own[quota] += amount
+
+    def close(self) -> None:
+        self._teams_usage.subtract(self._own)
 
 
 class Gateway:
@@ -24,41 +54,40 @@ class Gateway:
 
     def __init__(self, app: ASGIApp, teams: Teams, telemetry: Telemetry) -> None:
         self._app, self._teams, self._telemetry = app, teams, telemetry
-        self._requests: Counter[Caller | None] = Counter()
+        self._usage: defaultdict[Caller, Counter[Quota]] = defaultdict(Counter)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["path"] in OPEN_PATHS:
-            return await self._app(scope, receive, send)
+            await self._app(scope, receive, send)
+            return
         request = Request(scope, receive)
         team = request.state.team = self._teams.authenticate(dict(scope["headers"]).get(b"authorization", b""))
         chunks = request.stream()
-        self._requests[team] += 1
-        try:
-            admitted = await self._admit(request, team, chunks)
-            if isinstance(admitted, Response):
-                await _refuse(admitted, chunks, send)
-            else:
-                await _run_until_hang_up(self._app, request, admitted, send)
-        except ClientDisconnect:
-            pass
-        finally:
-            self._requests[team] -= 1
+        with suppress(ClientDisconnect):
+            if refused := await self._serve(request, team, chunks, send):
+                await _refuse(refused, chunks, send)
 
-    async def _admit(self, request: Request, team: Caller | None, chunks: AsyncIterator[bytes]) -> bytes | Response:
-        """The request's body, or the response that refuses it."""
+    async def _serve(
+        self, request: Request, team: Caller | None, chunks: AsyncIterator[bytes], send: Send
+    ) -> Response | None:
+        """Answers the request, or gives the response that refuses it."""
         if team is None:
             self._telemetry.refused(None, "unauthorized")
             return refusal(401, "Send a team's key as `Authorization: Bearer KEY`.", {"WWW-Authenticate": "Bearer"})
-        if self._requests[team] > MAX_REQUESTS:
-            self._telemetry.refused(team.name, "team_limit")
-            return failure_response(TeamLimitError(f"has {MAX_REQUESTS} requests waiting"))
         if _head_size(request.scope) > MAX_HEAD:
             self._telemetry.refused(team.name, "invalid_request")
             return refusal(431, f"The request's path and headers are over {MAX_HEAD} bytes.")
-        if int(request.headers.get("content-length", 0)) > MAX_BODY or (body := await _read_body(chunks)) is None:
-            self._telemetry.refused(team.name, "invalid_request")
-            return refusal(413, f"The request's body is over {MAX_BODY} bytes.")
-        return body
+        try:
+            with closing(_Share(self._usage[team])) as share:
+                share.hold(REQUESTS, 1)
+                if (body := await _read_body(request, chunks, share)) is None:
+                    self._telemetry.refused(team.name, "invalid_request")
+                    return refusal(413, f"The request's body is over {MAX_BODY} bytes.")
+                await _run_until_hang_up(self._app, request, body, share, send)
+        except TeamLimitError as error:
+            self._telemetry.refused(team.name, "team_limit")
+            return failure_response(error)
+        return None
 
 
 def _head_size(scope: Scope) -> int:
@@ -67,13 +96,16 @@ def _head_size(scope: Scope) -> int:
     return len(scope["raw_path"]) + len(scope["query_string"]) + fields
 
 
-async def _read_body(chunks: AsyncIterator[bytes]) -> bytes | None:
+async def _read_body(request: Request, chunks: AsyncIterator[bytes], share: _Share) -> bytes | None:
     """None if it is too long."""
+    if int(request.headers.get("content-length", 0)) > MAX_BODY:
+        return None
     body = bytearray()
     async for chunk in chunks:
         body += chunk
         if len(body) > MAX_BODY:
             return None
+        share.hold(BODIES, len(chunk))
     return bytes(body)
 
 
@@ -89,21 +121,34 @@ async def _refuse(response: Response, unread: AsyncIterator[bytes], send: Send) 
     await send({"type": "http.response.body"})
 
 
-async def _run_until_hang_up(app: ASGIApp, request: Request, body: bytes, send: Send) -> None:
+async def _run_until_hang_up(app: ASGIApp, request: Request, body: bytes, share: _Share, send: Send) -> None:
+    """Returns once the caller has taken the response. Raises `TeamLimitError` in place of a page with no room."""
+    no_room: TeamLimitError | None = None
     messages: asyncio.Queue[Message] = asyncio.Queue()
     messages.put_nowait({"type": "http.request", "body": body})
 
     async def watch() -> None:
         await request.receive()  # After the body it gives nothing until the caller has gone, or has been answered.
-        work.cancel()
+        while work.cancel():  # On Python 3.11 redis-py loses a cancellation that comes just as it has sent a command.
+            await asyncio.sleep(_CANCEL_AGAIN_SECONDS)
 
     async def answer(message: Message) -> None:
+        nonlocal no_room
         watcher.cancel()
-        await send(message)
+        if message.get("status") == 200:
+            try:
+                share.hold(PAGES, int(Headers(raw=message["headers"]).get("content-length", 0)))
+            except TeamLimitError as error:
+                no_room = error  # Raised into the app, it would become an answer of the app's own.
+        if not no_room:
+            await send({**message, "more_body": True})
 
     work, watcher = asyncio.ensure_future(app(request.scope, messages.get, answer)), asyncio.create_task(watch())
     try:
         with suppress(asyncio.CancelledError):
             await work
+            if no_room:
+                raise no_room
+            await send({"type": "http.response.body"})  # The server first waits for its buffer to empty.
     finally:
         watcher.cancel()

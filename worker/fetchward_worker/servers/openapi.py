@@ -20,7 +20,7 @@ _FAILURES = {status: ", ".join(f"`{code}`" for code in codes) for status, codes 
     429: "The team is at one of its limits. Retry-After says when to try again.",
     431: "The request's headers are too long.",
 }
-_ALWAYS = (400, 401, 413, 431, 503)
+_ALWAYS = (400, 401, 413, 429, 431, 503)
 
 
 def document() -> dict[str, Any]:
@@ -52,7 +52,7 @@ def document() -> dict[str, Any]:
                 "requestBody": call,
                 "responses": {
                     "202": {"description": "The job is queued.", "content": _json("Job"), "links": links},
-                    **_failures(*_ALWAYS, 403, 429),
+                    **_failures(*_ALWAYS, 403),
                 },
             }
         },
@@ -65,7 +65,7 @@ def document() -> dict[str, Any]:
                 "responses": {
                     "200": page,
                     "202": {"description": "The job has not ended yet.", "content": _json("Job")},
-                    **_failures(*_FAILURES.keys() - {429}),
+                    **_failures(*_FAILURES),
                 },
             },
             "delete": {
