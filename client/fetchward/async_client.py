@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+import sys
 from collections.abc import AsyncIterable, AsyncIterator, Iterable
 from contextlib import suppress
 from typing import Any, Self, Unpack, cast
@@ -207,6 +208,7 @@ class _Link:
         pipeline = self._redis.pipeline(step.atomic)
         for command in step.commands:
             pipeline.execute_command(*command)
+        cancellations = _cancellations()
         try:
             return await pipeline.execute()
         except redis.RedisError as error:
@@ -214,6 +216,10 @@ class _Link:
             if is_failover(error):
                 await self._redis.connection_pool.disconnect(inuse_connections=False)
             raise
+        finally:
+            # redis-py sends with `wait_for`, which on Python 3.11 swallows a cancellation that comes as a write ends.
+            if _cancellations() > cancellations and not isinstance(sys.exception(), asyncio.CancelledError):
+                raise asyncio.CancelledError
 
     async def _listen(self) -> None:
         while self._calls:
@@ -226,6 +232,10 @@ class _Link:
             for name, job in wake_ups(reply):
                 if name in self._calls:
                     self._calls[name][1].put_nowait(job)
+
+
+def _cancellations() -> int:
+    return task.cancelling() if (task := asyncio.current_task()) else 0
 
 
 async def _feed(batch: Batch, urls: AsyncIterable[str], has_room: asyncio.Event, woken: asyncio.Queue[str]) -> None:

@@ -315,3 +315,22 @@ def test_a_wait_that_is_given_up_leaves_no_trace_in_its_job(new_pool, site):
     with pytest.raises(TimeoutError):
         job.result(timeout=0.1)
     assert sorted(pool.redis.hkeys(keys.JOB + job.id)) == [b"deadline", b"v"]
+
+
+def test_a_call_is_cancelled_at_whatever_step_it_is(new_pool):
+    pool = new_pool(workers=0)
+
+    async def cancel_after(steps, client):
+        call = asyncio.create_task(client.fetch("https://a.test/"))
+        for _ in range(steps):
+            await asyncio.sleep(0)
+            pool.redis.ping()
+        call.cancel()
+        await asyncio.gather(call, return_exceptions=True)
+        return call.cancelled()
+
+    async def sweep():
+        async with AsyncClient(pool.url) as client:
+            return [await cancel_after(steps, client) for steps in range(30)]
+
+    assert (asyncio.run(sweep()), pool.client.status().queued) == ([True] * 30, 0)
