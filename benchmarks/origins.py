@@ -41,7 +41,11 @@ class Web(asyncio.Protocol):
             body, content_type = PAGES[int(name) % len(PAGES)], "text/html"
         else:
             body, content_type = (name.encode(), "text/plain") if kind == "echo" else generated(kind, int(name))
-        head = f"HTTP/1.1 200 OK\r\nContent-Type: {content_type}; charset=utf-8\r\nContent-Length: {len(body)}\r\n\r\n"
+        head = f"HTTP/1.1 200 OK\r\nContent-Type: {content_type}; charset=utf-8\r\nContent-Length: {len(body)}\r\n"
+        if kind == "unchanged":
+            head, body = ("HTTP/1.1 304 Not Modified\r\n", b"") if b"If-None-Match" in data else (head, body)
+            head += 'ETag: "1"\r\nCache-Control: no-cache\r\n'
+        head += "\r\n"
         delay = float(parse_qs(query).get("delay", [0])[0])
         asyncio.get_running_loop().call_later(delay, self.answer, head.encode() + body)
 

@@ -4,7 +4,10 @@ import gzip
 import json
 import random
 import re
+from functools import partial
 from pathlib import Path
+
+import documents  # The tests' builders.
 
 WORDS = re.findall(r"\w+", "tide pilot harbour the of and a signal cargo winter deck to in route crew with is from")
 
@@ -60,8 +63,36 @@ def pdf(size: int) -> bytes:
     return f"%PDF-1.4\n{body}trailer<</Root 1 0 R>>\n%%EOF".encode()
 
 
+def app(size: int) -> bytes:
+    """An empty page, whose script writes what `html` gives."""
+    page = json.dumps(html(size).decode().partition("</script>")[2]).replace("</", "<\\/")
+    return f"<!doctype html><title>App</title><div id=root></div><script>root.innerHTML = {page}</script>".encode()
+
+
+def office(kind: str, size: int) -> bytes:
+    """A file with about `size` bytes of text, as the PDF has."""
+    rng = random.Random(0)
+    lines = [prose(rng, 50) for _ in range(max(1, size // 270))]
+    groups = [lines[start : start + 10] for start in range(0, len(lines), 10)]
+    return {
+        "docx": lambda: documents.docx(*(documents.paragraph(documents.run(line)) for line in lines)),
+        "xlsx": lambda: documents.xlsx(Sheet=[[line[at : at + 45] for at in range(0, 270, 45)] for line in lines]),
+        "pptx": lambda: documents.pptx(*("".join(map(documents.shape, group)) for group in groups)),
+        "odt": lambda: documents.open_document("text", "".join(f"<text:p>{line}</text:p>" for line in lines)),
+        "epub": lambda: documents.epub(*("".join(f"<p>{line}</p>" for line in group) for group in groups)),
+    }[kind]()
+
+
+OFFICE_TYPES = {
+    "docx": "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "pptx": "application/vnd.openxmlformats-officedocument.presentationml.presentation",
+    "odt": "application/vnd.oasis.opendocument.text",
+    "epub": "application/epub+zip",
+}
 KINDS = {"html": (html, "text/html"), "text": (text, "text/plain"), "json": (data, "application/json")}
-KINDS["pdf"] = pdf, "application/pdf"
+KINDS |= {"pdf": (pdf, "application/pdf"), "app": (app, "text/html"), "unchanged": KINDS["html"]}
+KINDS |= {kind: (partial(office, kind), content_type) for kind, content_type in OFFICE_TYPES.items()}
 
 
 def pages(folder: Path | None) -> list[bytes]:

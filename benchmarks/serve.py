@@ -39,7 +39,7 @@ def post(connection, path, body, team="plain"):
     headers = {"Authorization": f"Bearer {team}", "Content-Type": "application/json", "Accept": "application/json"}
     connection.request("POST", path, json.dumps(body).encode(), headers)
     answer = json.load(connection.getresponse())
-    assert answer.get("result", {}).get("structuredContent", answer).get("title"), answer
+    assert answer.get("result", {}).get("structuredContent", answer).get("content"), answer
 
 
 def serve_cost(bench):

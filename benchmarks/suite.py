@@ -11,7 +11,7 @@ from headline import cold, cpu, delayed, round_trip, throughput
 from limits import batch, in_flight, redis_cost, scale, window
 from serve import serve_cost, serve_load
 from soak import beside_a_batch, soak
-from wide import wide
+from wide import commands, revalidate, wide
 
 ALL = [
     throughput,
@@ -24,6 +24,8 @@ ALL = [
     scale,
     redis_cost,
     wide,
+    commands,
+    revalidate,
     batch,
     beside_a_batch,
     soak,
