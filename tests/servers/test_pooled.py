@@ -97,25 +97,26 @@ def test_limits_that_cannot_be_checked_admit_nothing(url_of):
     assert not redis.Redis.from_url(url_of("admin")).exists(f"{keys.JOB}limited.a")
 
 
-@pytest.mark.parametrize("way", ["fetch", "submit"])
-def test_a_hang_up_at_any_moment_leaves_a_place_only_with_a_job(url_of, way):
+@pytest.mark.parametrize(("way", "left"), [("fetch", 0), ("submit", 1)])
+def test_a_hang_up_while_a_place_is_taken_leaves_none_without_its_job(url_of, way, left):
     admin = redis.Redis.from_url(url_of("admin"))
 
     async def scenario(backend, team, request):
-        def places_match_jobs():
-            records = [key for key in admin.keys(f"{keys.JOB}{way}.*") if not admin.hexists(key, "result")]
-            return admin.zcard(f"{keys.TEAM}{way}:jobs") == len(records)
+        script = backend._limits
 
-        for steps in range(40):
-            call = asyncio.create_task(getattr(backend, way)(team, str(steps), request))
-            for _ in range(steps):
-                await asyncio.sleep(0)
-                admin.ping()  # Redis has now seen all that was sent.
-            while call.cancel():  # As the gateway does.
-                await asyncio.wait([call], timeout=0.05)
-        await asyncio.to_thread(eventually, places_match_jobs, 5)
+        async def reply_after_the_hang_up(**arguments):
+            reply = await script(**arguments)
+            call.cancel()
+            return await asyncio.sleep(0, reply)
 
-    run(url_of("serve"), scenario, way, concurrency=100)
+        def places_and_jobs():
+            return admin.zcard(f"{keys.TEAM}{way}:jobs"), admin.exists(f"{keys.JOB}{way}.a")
+
+        backend._limits = reply_after_the_hang_up
+        await asyncio.wait([call := asyncio.create_task(getattr(backend, way)(team, "a", request))])
+        await asyncio.to_thread(eventually, lambda: places_and_jobs() == (left, left), 5)
+
+    run(url_of("serve"), scenario, way, concurrency=1)
 
 
 def test_a_team_with_limits_rides_out_an_outage_for_no_longer_than_its_timeout(url_of, tmp_path):

@@ -42,7 +42,7 @@ class Api:
             Route("/v1/fetch", self._fetch, methods=["POST"]),
             Route("/v1/jobs", self._submit, methods=["POST"]),
             Route("/v1/jobs/{id}", self._job, methods=["GET", "DELETE"]),
-            Route("/mcp", StreamableHTTPASGIApp(self.mcp), methods=["POST"]),  # A GET would be an endless stream.
+            Route("/mcp", StreamableHTTPASGIApp(self.mcp)),
             Route("/metrics", self._metrics),
             Route("/healthz", json_response({"status": "ok"}), methods=["GET"]),
             Route("/openapi.json", json_response(document), methods=["GET"]),
