@@ -1,6 +1,6 @@
 """CPU time a PDF page, for fetchward and for markitdown, on a folder of .pdf files.
 
-    python benchmarks/documents.py FOLDER
+    python benchmarks/pdf_pages.py FOLDER
 
 The two take turns on each file, so that load on the machine falls on both alike. Trust the ratio over the times.
 """
