@@ -60,3 +60,13 @@ spec:
       volumes:
         - name: settings
           configMap: { name: settings }
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: worker
+  namespace: fetchward
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels: { app.kubernetes.io/name: fetchward, app.kubernetes.io/component: worker }

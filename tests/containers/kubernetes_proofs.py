@@ -130,6 +130,8 @@ def test_every_selector_finds_its_pods(cluster, admitted):
         "serve-ingress": "serve",
         "metrics-ingress": "serve worker",
     }
+    budgets = cluster.get("poddisruptionbudgets")["items"]
+    assert [selected(budget["spec"]["selector"]) for budget in budgets] == ["serve", "worker"]
     ports = {pod["metadata"]["labels"][COMPONENT]: pod["spec"]["containers"][0]["ports"] for pod in admitted}
     for service in cluster.get("services")["items"]:
         name, [port] = service["metadata"]["name"], service["spec"]["ports"]
@@ -170,7 +172,8 @@ def test_no_pod_has_a_privilege_or_a_password_that_it_does_not_need(checkout, po
 
 def test_keda_names_the_workers_and_metrics_that_they_have(checkout, cluster, pods):
     scaling = yaml.safe_load((checkout.folder / "deploy/kubernetes/keda/worker.yaml").read_text())["spec"]
-    assert "replicas" not in yaml.safe_load((checkout.folder / "deploy/kubernetes/worker.yaml").read_text())["spec"]
+    workers, _ = yaml.safe_load_all((checkout.folder / "deploy/kubernetes/worker.yaml").read_text())
+    assert "replicas" not in workers["spec"]
     assert pods["worker"].name.startswith(
         cluster.get("deployment", scaling["scaleTargetRef"]["name"])["metadata"]["name"]
     )
