@@ -3,9 +3,13 @@
 import codecs
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from fetchward_policy import Reason
+from fetchward_policy import HTML, Reason
+from fetchward_worker.conversion import Source
 from fetchward_worker.extract import extract
+from fetchward_worker.extract.decoding import decode, transcode
 from reader import URL, paragraphs, read, refusal, site
 
 
@@ -53,3 +57,14 @@ def test_html_format_is_the_source():
 def test_utf8_is_checked_to_the_end_of_a_long_page(ending, text):
     body = b"\xef\xbb\xbf<p>" + b"a" * 16_377 + ending
     assert extract(body, "text/html; charset=utf-8", "https://example.com/", raw=True).text == "a" * 16_377 + text
+
+
+@given(
+    st.lists(st.sampled_from([codecs.BOM_UTF8, codecs.BOM_UTF16_LE, b"<p>a", "é".encode(), b"\xe9", b"\xc3"])),
+    st.sampled_from(["", "; charset=utf-8", "; charset=windows-1252", "; charset=shift_jis"]),
+    st.booleans(),
+)
+def test_the_parser_gets_exactly_the_decoded_text(parts, charset, cut):
+    body, source = b"".join(parts), Source(HTML, f"text/html{charset}", URL, cut=cut)
+    text = decode(body, source)
+    assert transcode(body, source) == (text, text.encode())

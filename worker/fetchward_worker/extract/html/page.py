@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from fetchward.page import ExtractionMode
 from fetchward_policy import HTML, FetchError, Reason
 from fetchward_worker.conversion import NEEDS_JAVASCRIPT, Extraction, Source
-from fetchward_worker.extract.decoding import decode
+from fetchward_worker.extract.decoding import transcode
 from fetchward_worker.extract.html import shell
 from fetchward_worker.extract.html.bot_walls import is_bot_wall
 from fetchward_worker.extract.html.clean.visibility import prune
@@ -23,12 +23,17 @@ _START = 500_000  # Characters that are parsed when only the source is wanted.
 
 
 def read(body: bytes, source: Source) -> Extraction:
-    return read_markup(decode(body, source), source)
+    return _read(*transcode(body, source), source)
 
 
 def read_markup(markup: str, source: Source) -> Extraction:
-    root = _parse_start(markup) if source.format == "html" else _parse(markup)
-    if is_bot_wall(root) and len(markup) <= _START:
+    return _read(markup, markup.encode(), source)
+
+
+def _read(markup: str, utf8: bytes, source: Source) -> Extraction:
+    """The parser gets the markup in UTF-8, since lxml refuses a str that has an XML declaration."""
+    root = _parse_start(markup) if source.format == "html" else parse(utf8)
+    if len(markup) <= _START and is_bot_wall(root):
         raise Reason.BOT_WALL.error()
     about = read_metadata(root, source.url)
     if source.format == "html":
@@ -51,7 +56,7 @@ def read_markup(markup: str, source: Source) -> Extraction:
             mode = "readability"
         else:  # Locating cut the tree down, and copying it beforehand would slow every page.
             del root, boilerplate, contents
-            rest, root = Rest(), _parse(markup)
+            rest, root = Rest(), parse(utf8)
             prune(root)
     if is_unfilled or (is_empty and not text_of(root).strip()):
         _introduce(root, about)
@@ -66,15 +71,11 @@ def preload() -> None:
     read(b"<p>This loads the classifier.", Source(HTML, "text/html", "https://example.com/"))
 
 
-def _parse(markup: str) -> Element:
-    return parse(markup.encode())  # lxml refuses a str that has an XML declaration.
-
-
 def _parse_start(markup: str) -> Element:
     """Enough for the metadata. The source is what a caller asks for when a page is too complex, so this cannot fail."""
     with suppress(FetchError):
-        return _parse(markup[:_START])
-    return _parse("")
+        return parse(markup[:_START].encode())
+    return parse(b"")
 
 
 def _introduce(root: Element, about: Metadata) -> None:
