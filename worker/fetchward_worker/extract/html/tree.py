@@ -74,7 +74,7 @@ def text_of(element: Element) -> str:
 
 def first(element: Element, *tags: str) -> Element | None:
     """The first element of these kinds inside an element."""
-    return next(element.iterdescendants(*tags), None)
+    return next(element.iterdescendants(*tags), None) if len(element) else None  # A search is slow to set up.
 
 
 def anchor_name(element: Element) -> str | None:

@@ -119,4 +119,7 @@ def verdict(css: str) -> Verdict:
 
 def hides_for_good(css: str) -> bool:
     """Whether a style hides in a way that no tab or accordion does."""
-    return may_hide(css) and any(rule(declarations(css)) for rule in (_off_screen, _tiny, _colourless))
+    if not may_hide(css):
+        return False
+    style = declarations(css)
+    return any(rule(style) for rule in (_off_screen, _tiny, _colourless))

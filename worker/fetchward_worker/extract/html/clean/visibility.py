@@ -83,7 +83,7 @@ def _drop_undrawn(root: Element, found: dict[object, list[Element]], in_place: b
         for element in reversed(found.pop(tag)):
             if element.tag == tag and (tag != "template" or element.get("shadowrootmode") is None):
                 discard(element, in_place)
-    for head in root.findall("head"):
+    for head in list(root.iterchildren("head")):
         if all(each.tag in _HEAD for each in head.iter()):  # libxml2 may leave content there, which a browser shows.
             discard(head)
 

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from msgspec import Struct
+
 from fetchward_worker.extract.html.clean.normalize import APART
 from fetchward_worker.extract.html.markdown.code import PREFORMATTED
 from fetchward_worker.extract.html.markdown.tables import holds_data
@@ -11,8 +13,7 @@ MAX_BOXES = 12_000
 _MAX_LABEL = 80
 
 
-@dataclass(slots=True, eq=False)
-class Box:
+class Box(Struct, eq=False, gc=False):  # A page has hundreds, and a dataclass is several times slower to make.
     """A block-level element with text in it. One with text of its own is a *block*, which is kept or dropped whole."""
 
     element: Element

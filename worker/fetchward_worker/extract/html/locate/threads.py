@@ -60,8 +60,10 @@ def thread(selection: Selection) -> Iterator[int]:
 def _is_name(block: Box) -> bool:
     if block.size < 2:  # One letter stands in for a portrait.
         return False
+    if is_author(block):
+        return True
     link = first(block.element, "a") if block.linked else None
-    return is_author(block) or (link is not None and bool(_PROFILE_URL.search(link.get("href", ""))))
+    return link is not None and bool(_PROFILE_URL.search(link.get(b"href", "")))
 
 
 def _is_date_of_posting(block: Box) -> bool:

@@ -15,7 +15,7 @@ NEAR = 40  # Blocks.
 LISTS = ("ul", "ol", "dl")
 
 _LOWER_OR_SPACE = bytes(byte if bytes([byte]).isalnum() else 32 for byte in range(256)).lower()
-_AUTHOR = re.compile(r"author|user-?(?:name|info|details)|poster|postprofile|creator|\buser\b", re.IGNORECASE)
+_AUTHOR = re.compile(r"author|user-?(?:name|info|details)|poster|postprofile|creator|\buser\b")
 _DIGIT = re.compile(r"[0-9]")  # Much quicker to rule out than what follows.
 _PRICE = re.compile(r"[$€£¥₹₩]\s?\d|\d\s?(?:[$€£¥₹₩円元]|zł|kr\b|EUR|USD)|\b(?:EUR|USD|GBP|CHF|Rs\.?)\s?\d")
 _DATE = re.compile(
@@ -74,7 +74,7 @@ def is_author(block: Box) -> bool:
 
 @lru_cache(1024)
 def _names_an_author(label: str) -> bool:
-    return bool(_AUTHOR.search(label))
+    return bool(_AUTHOR.search(label.lower()))
 
 
 def outwards(box: Box | None) -> Iterator[Box]:
