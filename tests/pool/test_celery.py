@@ -186,6 +186,7 @@ def test_a_chord_with_an_expired_part_fails(fetch, mine, busy, site):
 )
 def test_a_callback_that_may_not_be_sent_fails_its_chain_before_any_request(fetch, mine, site, options, advice):
     result = chain(fetch(site.serve()), mine("echo", **options)).delay()
+    eventually(result.ready)  # Celery's `get` can miss a result that comes within a moment of its subscribing.
     with pytest.raises(ValueError, match=advice):
         result.get(timeout=20)
     assert (result.parent.get(timeout=20)["error"], site.requests) == ("invalid_request", [])
