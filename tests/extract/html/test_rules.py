@@ -67,6 +67,10 @@ CASES = {
         story(before=f"<header><p>target {PROSE}</p></header>"),
         story(before="<div><div><ul><li>target</li><li>target</li></ul></div></div>"),
         story(before="<p>A short target.</p>"),
+        story(before='<h2 class="dek">Frost has hit the target early.</h2><div><a href="/ann">Ann</a></div>'),
+        story(before='<div class="hero-banner">Frost has hit the target early.</div>'),
+        story(after='<div class="step"><div>target</div><div>target</div></div>' * 3),
+        story(after='<div class="elementor-widget"><ul><li>target</li></ul></div>'),
         story(before="<aside><ul><li>target</li></ul></aside>"),
         story(before="<div>" + "<div><div>target</div><div>target</div></div>" * 2 + "</div>"),
         story(after='<footer class="article-footer"><p>Amended: the target.</p></footer>'),
@@ -78,7 +82,10 @@ CASES = {
         story(after=f'<div><h3><a href="https://b.example/">{HEADLINE}</a></h3><p>Likely target {PROSE}</p></div>'),
     ],
     "teasers": [story(f'<p><a href="/other">Sure target {HEADLINE}</a></p>')],
-    "photo_captions": [story("<figure><figcaption>target: an orchard in May 2019</figcaption></figure>")],
+    "photo_captions": [
+        story("<figure><figcaption>target: an orchard in May 2019</figcaption></figure>"),
+        story("<figure><figcaption>target: 20 pickers in a file photo</figcaption></figure>"),
+    ],
     "customer_reviews": [
         f'{PRODUCT}{MENU}<h1>Saw</h1><p>Sure</p><div class="reviews"><p>Maybe target {PROSE * 9}</p></div>'
     ],
@@ -88,6 +95,9 @@ CASES = {
     ],
     "introduced": [
         f"{MENU}<div>{P}<p>Sure, there are two:</p><ul><li><a href=/1>target</a><li><a href=/2>target</a></ul>",
+        story(f'<p>Sure, it is listed below.</p><p><a href="/1">target {HEADLINE}</a><br><a href="/2">Two</a></p>'),
+        story(after='<div><h2>Quellen</h2><ul><li><a href="/1">target</a><li><a href="/2">target</a></ul></div>'),
+        story(after='<details><summary>2 sources</summary><ul><li><a href="/1">target</a></ul></details>'),
         story(after='<div><h2>Sources</h2><ul><li><a href="/1">target</a><li><a href="/2">target</a></ul></div>'),
     ],
     "whole_lists": [
@@ -107,6 +117,10 @@ CASES = {
         f'{PRODUCT}<div class="price">target £5</div><h1>Saw</h1>{MENU}<div>{P}</div>',
     ],
     "attributions": [f"{MENU}<blockquote><div>target said:</div>{P}</blockquote>"],
+    "second_description": [
+        f"{PRODUCT}{MENU}<h1>Saw</h1><div>{P}<p>Sure</p></div>" + P.replace("<p>", '<p title="target">'),
+    ],
+    "twins": [f'{MENU}<div><p class="phone">Sure. {PROSE}</p><p class="desk" title="target">Sure. {PROSE}</p></div>'],
     "headings": [f"{MENU}<h2>target</h2><div>{P}</div>"],
 }
 
@@ -116,7 +130,8 @@ def targets_kept(page):
     features = PageFeatures(lay_out(root), read_metadata(root, URL))
     chances = [next((p for word, p in CHANCES.items() if word in block.text), 0.02) for block in features.blocks]
     kept = rules.choose(features, chances)
-    return {keep for block, keep in zip(features.blocks, kept, strict=True) if "target" in block.text}
+    names = [block.text + block.element.get("title", "") for block in features.blocks]
+    return {keep for name, keep in zip(names, kept, strict=True) if "target" in name}
 
 
 @pytest.mark.parametrize(
@@ -145,6 +160,12 @@ def test_every_rule_that_has_cases_is_in_force():
         story("<figure><figcaption>The target fell by 40% in a year</figcaption></figure>"),
         story(f'<p><a href="https://b.example/">target {HEADLINE}</a></p>'),
         story("<figure><figcaption>The target was 410 tonnes</figcaption></figure>"),
+        story("<figure><figcaption>Рис. 1. The target</figcaption></figure>"),
+        story("<figure><figcaption>The target, 2019-2025</figcaption></figure>"),
+        story("<figure><figcaption>The target (blue) and the yield (red)</figcaption></figure>"),
+        story("<figure><blockquote>Sure</blockquote><figcaption>The target</figcaption></figure>"),
+        story(f"<p>Sure. Getty Images sued the target. {PROSE}</p>"),
+        story(f'<p class="verse">Sure target {PROSE}</p>' * 2),
         story(f'<p>Sure, it wrote this.</p><ul><li><a href="/1">target {HEADLINE}</a></li></ul>'),
         story("<p>Sure, it wrote:</p>" + f'<p><a href="/1">target {HEADLINE}</a></p>' * 2),
         story(f'<p><a href="/report.pdf">target {HEADLINE}</a></p>'),
@@ -160,6 +181,7 @@ def test_a_story_keeps_its_charts_its_sources_and_its_second_part(page):
     [
         story('<div class="newsletter"><h3>target</h3><p>target</p><button>Join</button></div>'),
         story(f'<p>Read more:</p><ul><li><a href="/1">target {HEADLINE}</a></li></ul>'),
+        story(f'<div class="swiper"><div>target {HEADLINE}</div></div>'),
         story(after=f'<div class="author-bio"><p>target {PROSE}</p></div>'),
         talk(post(P, more=f'<div class="signature">target {PROSE}</div>')),
         f"{PRODUCT}{MENU}<h1>Saw</h1><div>£9</div>{P}" + cards(9, '<div><a href="/s">target</a></div><div>£5</div>'),

@@ -13,30 +13,50 @@ _LITTLE_TEXT, _FEW_SENTENCES = 300, 200  # Characters.
 _FEW_WORDS = 8
 _SCRIPT_TYPE = re.compile(r"|module|(?:text|application)/(?:x-)?(?:java|ecma|j)script|\w+-(?:text/javascript|module)")
 _WAITING = re.compile(
-    r"\bloading\b(?:\W*$|[\w ]{0,30}(?:\.\.\.|…))|\bplease wait\b|"
+    r"(?:laden|lädt|chargement|cargando|carregando|caricamento|загрузка|加载中|読み込み中) ?(?:\.\.\.|…)|"
+    r"^\{\{ ?[\w.]++ ?\}\}|"  # A template that is yet to be filled in.
+    r"(?<!for )\bloading\b(?:\W*$|[\w ]{0,30}(?:\.\.\.|…))|\bplease wait\b|"
     r"\b(?:enabl|requir|need|turn on|without|activ)[^.]{0,30}javascript|javascript[^.]{0,30}(?:abled|required|needed)",
     re.IGNORECASE,
 )
+_COUNTER = re.compile(
+    r"google-?analytics|googletagmanager|\bgtag\(|\bfbq\(|\b_[gp]aq\b|plausible|matomo|piwik|umami|usefathom|goatcounter"
+    r"|gc\.zgo\.at|cloudflareinsights|simpleanalytics|statcounter|clarity\.ms|hotjar|/email-decode|/_vercel/insights"
+    r"|/analytics(?:\.min)?\.js"
+)
+_WRITES = re.compile(r"inner[HT]|textContent|\.write|\.append\(|fetch\(|import|location(?:\.href)? ?=|\.replace\(")
+_SNIPPET = 1500  # Characters.
 _EMPTY_MOUNTS = etree.XPath(
     "descendant::*[self::app-root or @id = 'root' or @id = 'app' or @id = '__next' or @id = '__nuxt'"
     " or @id = '___gatsby' or @id = 'app-root' or @id = 'react-root' or @id = 'swagger-ui'][position() < 10]"
     "[not(descendant::text()[normalize-space()][1])][not(ancestor::aside | ancestor::footer | ancestor::header)]"
 )
 _PICTURES = etree.XPath("descendant::img[not(ancestor::nav | ancestor::header | ancestor::footer)][1]")
+_SHOWN_UNDER_A_TITLE = etree.XPath(
+    "descendant::h1[1]/following::*[self::iframe or self::img[@alt != '']][not(ancestor::footer | ancestor::aside)][1]"
+)
 _MAIN = etree.XPath("descendant::*[self::main or @role = 'main'][1]")
 _FRAME_TAGS = words("aside dialog footer header nav")
 _FRAME_ROLES = BOILERPLATE_ROLES | {"complementary"}
-_FRAME_NAME = re.compile(r"(?:^| )(?:site-|page-)?(?:footer|sidebar|navbar|menu|(?:cookie|consent)[\w-]*)(?: |$)")
+_FRAME_NAME = re.compile(
+    r"(?:^| )(?:site-|page-|left-|right-)?(?:footer|sidebar|rail|navbar|menu|(?:cookie|consent)[\w-]*)(?: |$)"
+)
 
 
 def runs_scripts(root: Element) -> bool:
-    """Whether a browser would run any script. Cleaning removes them, so this comes first."""
+    """Whether a browser would run any script that may bring text. Cleaning removes them, so this comes first."""
     return any(
         _SCRIPT_TYPE.fullmatch(script.get("type", "").partition(";")[0].strip().lower())
         and (script.get("src") or (script.text or "").strip())
         and next(script.iterancestors("noscript", "template"), None) is None
+        and not _counts_visitors(script)
         for script in root.iter("script")
     )
+
+
+def _counts_visitors(script: Element) -> bool:
+    source = script.get("src") or script.text or ""
+    return len(source) < _SNIPPET and bool(_COUNTER.search(source)) and not _WRITES.search(source)
 
 
 def asks_for_scripts(root: Element) -> bool:
@@ -87,7 +107,9 @@ class Contents:
         return bool(is_marked) and element not in self._holders
 
     def _has_only_headings(self, top: Element) -> bool:
-        return not any(_texts(top, lambda element: element.tag in HEADINGS or self._is_frame(element)))
+        if any(_texts(top, lambda element: element.tag in HEADINGS or self._is_frame(element))):
+            return False
+        return not _SHOWN_UNDER_A_TITLE(top)
 
 
 def _little_text(root: Element, skip: Callable[[Element], bool]) -> str | None:

@@ -11,20 +11,28 @@ from fetchward_worker.extract.html.clean.code_tables import rewrite_code_table
 from fetchward_worker.extract.html.clean.gutters import drop_line_numbers
 from fetchward_worker.extract.html.tree import HEADINGS, Element, discard, first, text_of, words
 
-_EDITORS = words("CodeMirror-code react-code-lines")
+_EDITORS = words("CodeMirror-code ace_text-layer react-code-lines view-lines")
 _BOXES_OF_LINES = words("cm-content crayon-pre fragment")  # CodeMirror 6, Crayon, Doxygen.
 _NAMED_AS_CODE = words(
     "code code-block code-sample code-snippet code_block codeBlock codeblock codehilite console highlight hljs "
-    "prettyprint programlisting shiki source-code sourceCode sourcecode terminal whitespace-pre font-mono"
+    "prettyprint programlisting shiki source-code sourceCode sourcecode terminal w3-code whitespace-pre font-mono"
 )
-CLASSES = _EDITORS | _BOXES_OF_LINES | _NAMED_AS_CODE | {"syntaxhighlighter"}
+_DIFFS = words("diff diff-body diff-grid diff-view")
+CLASSES = _EDITORS | _BOXES_OF_LINES | _NAMED_AS_CODE | _DIFFS | {"syntaxhighlighter"}
+# A name that a build tool has added to, as in `CodeBlock_root__x1`, or that gives the language.
+MADE_UP_NAME = re.compile(
+    r"[cC]ode-?[bB]lock|language-(?:bash|c|cpp|css|go|java\w*|js|json|python|ruby|rust|sh|sql|ya?ml)\b"
+)
 
 _LINE = re.compile(r"\bline\b")
 _PRESERVES = re.compile(r"white-space:\s*pre(-wrap)?\s*(?:[;!]|$)")
 _WRAPPED_IN_SOURCE = re.compile(r"\n[ \t]")
 _NOT_IN_CODE = HEADINGS | words("img ol p pre table textarea ul")
 _NO_CODE_BLOCK = HEADINGS | words("dt pre td th")
-_LABEL = re.compile(r"(?<![a-z])(?:caption|file-?name|head(?:er|ing)?|label|lang(?:uage)?(?:-id)?(?!-)|title)(?![a-z])")
+_LABEL = re.compile(
+    r"(?<![a-z])(?:caption|file-?name|head(?:er|ing)?|label|lang(?:uage)?(?:-id|-tag)?(?!-)|title)(?![a-z])"
+)
+_COPY = re.compile(r"\s*+Copy(?: code| to clipboard)?\s*+", re.IGNORECASE)
 _LANGUAGE_NAME = re.compile(r"[a-z][a-z0-9+#]{0,11}")
 _MESSAGES = words("error meta-line tag-line twoslash-meta-line twoslash-tag-line")
 _MAX_LABEL = 120
@@ -36,7 +44,7 @@ def normalize_code(
 ) -> None:
     """Each argument has elements: by tag, with their classes, and with their styles."""
     blocks = found["pre"]
-    boxes = [each for each, classes in classed if not CLASSES.isdisjoint(classes) and _is_named_code(each, classes)]
+    boxes = [each for each, classes in classed if _is_named_code(each, classes)]
     boxes += [each for each, style in styled if "white-space" in style and _is_styled_code(each, style)]
     for box in boxes:
         box.tag = "pre"
@@ -50,6 +58,7 @@ def normalize_code(
         if block.tag == "pre" and next(block.iterancestors("pre"), None) is None:
             if len(block):
                 _move_label_out(block)
+                _drop_copy_link(block)
                 _rewrite_directory_index(block)
             if "twoslash" in block.get(b"class", ""):
                 _comment_out_messages(block)
@@ -59,18 +68,30 @@ def normalize_code(
 
 
 def _is_named_code(element: Element, classes: list[str]) -> bool:
-    if element.tag != "div":
+    if element.tag != "div" and not (element.tag == "p" and "code" in classes):
         return False
+    if CLASSES.isdisjoint(classes):
+        return any(map(MADE_UP_NAME.match, classes)) and _has_lines_of_its_own(element)
     if not _EDITORS.isdisjoint(classes):
         return True
     if not _BOXES_OF_LINES.isdisjoint(classes):
         return any(_LINE.search(each.get("class", "")) for each in element.iterchildren("div"))
     if "syntaxhighlighter" in classes:
         return element.find("table") is not None
+    if not _DIFFS.isdisjoint(classes) and _NAMED_AS_CODE.isdisjoint(classes):
+        return _has_a_box_for_each_line(element)
     is_vague = _NAMED_AS_CODE.intersection(classes) <= {"highlight", "font-mono"}  # Prose has these too.
     if is_vague and not (element.get("data-lang") or "whitespace-pre-wrap" in classes):
         return False
-    return _has_lines_of_its_own(element)
+    return _has_a_box_for_each_line(element) or _has_lines_of_its_own(element)
+
+
+def _has_a_box_for_each_line(box: Element) -> bool:
+    return (
+        len(box) > 1
+        and all(each.tag == "div" and _LINE.search(each.get("class", "")) for each in box)
+        and not any(each.tag in _NOT_IN_CODE for each in islice(box.iterdescendants(), _MAX_BOX))
+    )
 
 
 def _is_styled_code(element: Element, style: str) -> bool:
@@ -121,6 +142,13 @@ def _move_label_out(block: Element) -> None:
     discard(label)
 
 
+def _drop_copy_link(block: Element) -> None:
+    """Not every Copy button is a <button>."""
+    for each in (block[-1], block[0]) if 1 < len(block) < 5 and block.find("code") is not None else ():
+        if each.tag != "code" and _COPY.fullmatch(text_of(each)):
+            discard(each, in_place=True)
+
+
 def _is_label(element: Element) -> bool:
     precedes_code = any(
         each.tag == "code" or first(each, "code") is not None for each in islice(element.itersiblings(), 3)
@@ -128,10 +156,16 @@ def _is_label(element: Element) -> bool:
     if element.tag == "code" or not (precedes_code or element.tag in ("div", "figcaption", "header")):
         return False
     is_named = _LABEL.search(element.get("class", "").lower()) or element.tag in ("figcaption", "header")
+    is_named = is_named or (precedes_code and _names_the_language(element))
     if not (is_named or (precedes_code and element.tag == "div" and not _LINE.search(element.get("class", "")))):
         return False
     text = text_of(element).strip()
     return len(text) <= _MAX_LABEL and any(map(str.isalpha, text)) and bool(is_named or first(element, "code") is None)
+
+
+def _names_the_language(label: Element) -> bool:
+    code = label.getnext()
+    return code is not None and f"language-{(label.text or '').strip().lower()}" in code.get("class", "").split()
 
 
 def _comment_out_messages(block: Element) -> None:

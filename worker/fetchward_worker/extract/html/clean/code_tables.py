@@ -15,6 +15,8 @@ _CODE_CELL = re.compile(
 )
 _NUMBER_ATTRIBUTES = ("data-line-number", "data-line-num", "data-linenumber")
 _NUMBER_CELL = re.compile(r"lines?[-_]?n(?:um|o)|gutter")
+_LINE_ID = re.compile(r"L[0-9]+")
+_CODE, _DIFF = re.compile(r"(?<!\S)(?:code|source|src)(?!\S)"), re.compile(r"(?<!\S)(?:trac-)?diff(?!\S)")
 _MARKER_ATTRIBUTES = ("data-type-marker", "data-code-marker", "data-marker")
 _SIGNS = {"+": ADDED, "-": REMOVED, "−": REMOVED}
 _ONLY_NUMBERS = re.compile(r"[\d\s.…+−-]*+")
@@ -25,6 +27,9 @@ def rewrite_code_table(table: Element) -> None:
     """Make a <pre> of each run of lines. What else the table says, such as a review's comments, stays between them."""
     rows = (row for group in (table, *table.iterchildren("tbody")) for row in group.iterchildren("tr"))
     opening = list(islice(rows, _FIRST_ROWS))
+    if len(opening) == 1 and len(opening[0]) == 1 and "diff" in table.get(b"class", "").split():
+        _rewrite_patch(opening[0][0])
+        return
     is_named = any(_CODE_CELL.search(cell.get(b"class", "")) for row in opening for cell in row)
     if not (is_named or _is_numbered_code(table, opening)):
         return
@@ -53,19 +58,40 @@ def rewrite_code_table(table: Element) -> None:
     table.extend(parts)
 
 
+def _rewrite_patch(cell: Element) -> None:
+    """cgit has one cell, with a box for each line."""
+    if len(cell) > 1 and all(each.tag == "div" for each in cell):
+        block = etree.Element("pre")
+        block.extend(list(cell))
+        cell.append(block)
+
+
 def _is_numbered_code(table: Element, rows: list[Element]) -> bool:
     """Whether rows with no known class start with a line number, and end with code."""
-    if not rows or not all(len(row) > 1 and row[0].tag == "td" for row in rows):
+    if not rows or not all(len(row) > 1 and row[-1].tag == "td" for row in rows):
         return False
     number = rows[-1][0]
     has_attribute = any(each.get(name) for each in islice(number.iter(), 2) for name in _NUMBER_ATTRIBUTES)
-    if has_attribute or (len(rows) > 1 and _NUMBER_CELL.search(number.get("class", ""))):
+    is_numbered = _NUMBER_CELL.search(number.get("class", "")) or _LINE_ID.fullmatch(number.get("id", ""))
+    if has_attribute or (len(rows) > 1 and (is_numbered or _is_called_code(table, rows))):
         others = (text_of(cell).strip() for row in rows for cell in row[:-1])
         return all("\n" not in text and _ONLY_NUMBERS.fullmatch(text) for text in others)
     if len(rows) < 2 or not all(len(row) == 2 and row[1].find("code") is not None for row in rows):
         return False
     counts = all(text_of(row[0]).strip() in ("", str(n)) for n, row in enumerate(rows, 1))
     return counts and any(text_of(code).startswith((" ", "\t")) for code in islice(table.iter("code"), 50))
+
+
+def _is_called_code(table: Element, opening: list[Element]) -> bool:
+    """Such names are given to data too, so it must also have changed lines, or indented ones that count from 1."""
+    is_diff = _DIFF.search(table.get("class", ""))
+    if not (is_diff or _CODE.search(opening[-1][-1].get("class", ""))):
+        return False
+    rows = [row for row in islice(table.iter("tr"), 50) if len(row)]
+    if is_diff:
+        return any(sign_of(row) or first(row, "ins", "del") is not None for row in rows)
+    counts = all(len(row) == 2 and text_of(row[0]).strip() == str(n) for n, row in enumerate(rows, 1))
+    return counts and any(text_of(row[1]).startswith(("  ", "\t", "\xa0")) for row in rows)
 
 
 def _lines(row: Element, cells: list[Element], code: set[Element]) -> list[Element]:

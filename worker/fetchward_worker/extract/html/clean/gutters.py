@@ -4,7 +4,7 @@ import re
 from itertools import islice
 
 from fetchward_worker.extract.characters import one_line
-from fetchward_worker.extract.html.tree import BLOCKS, Element, discard, text_of
+from fetchward_worker.extract.html.tree import BLOCKS, Element, discard, first, text_of
 
 # How highlighters name a number that is part of the code.
 _TOKEN = re.compile(r"token|hljs-|cm-|pl-|tok-|mtk|constant|literal|num|^[a-z]{0,3}\d?$")
@@ -20,14 +20,21 @@ def drop_line_numbers(block: Element) -> None:
     box = parent if is_alone and parent is not None and parent.tag == "div" else block
     before = box.getprevious()
     for column in (before, box.getnext()):
-        if column is None or column.tag not in ("div", "span", "ul", "ol") or not (count := _counts_to(column)):
+        if column is None or column.tag not in ("div", "span", "ul", "ol", "pre") or not (count := _counts_to(column)):
             continue
         is_named = column.get("aria-hidden") == "true" or _NAMED.search(column.get("class", "").lower())
         # What follows a program may be its output.
-        if is_named or (column is before and count == text_of(block).strip().count("\n") + 1):
+        is_beside = column is before and (column.tag != "pre" or _are_a_pair(column, box))
+        if is_named or (is_beside and count == text_of(block).strip().count("\n") + 1):
             _blank(column)
     if len(block) and (number := _first_number(block)) is not None:
         _drop_numbers_like(number, block)
+
+
+def _are_a_pair(column: Element, box: Element) -> bool:
+    """Two blocks of one kind may be a program's input and its output."""
+    is_alone = column.getprevious() is None and box.getnext() is None
+    return is_alone and column.find("code") is None and first(box, "code") is not None
 
 
 def _counts_to(element: Element) -> int:

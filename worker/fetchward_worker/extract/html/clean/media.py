@@ -8,10 +8,12 @@ from zlib import crc32
 from fetchward_worker.extract.characters import one_line
 from fetchward_worker.extract.html.tree import Element, discard, first, text_of, words
 
-EMBEDDED = words("audio iframe object video")
+EMBEDDED = words("amp-iframe audio embed iframe lite-vimeo lite-youtube object video")
 ICON = "x-icon"  # A drawing in a table's cell. Its class has its names, and `shape` tells it from other drawings.
 
 _NOT_CONTENT = re.compile(r"(?<![a-z])(?:ads?|advert\w*|likes?|pixel|sync)(?![a-z])|captcha|consent|doubleclick|syndic")
+_PLAYERS = {"lite-youtube": "https://www.youtube.com/watch?v=", "lite-vimeo": "https://vimeo.com/"}
+_LAZY = re.compile(r"data-(?:[\w-]+-)?src(?:-\w+)?")  # Where it waits for scrolling, or for consent.
 _NO_SIZE = ("0", "1", "0px", "1px")
 _MAX_LABEL = 100
 
@@ -19,9 +21,12 @@ _MAX_LABEL = 100
 def keep_addresses(embedded: Iterable[Element]) -> None:
     """Make each an empty <iframe src>. What it holds is a fallback, which browsers do not show."""
     for element in embedded:
-        holder = element if (source := first(element, "source")) is None else source
-        address = element.get("data-src") or element.get("src") or element.get("data") or holder.get("src", "")
-        if address and address.isprintable() and _is_content(element, address):
+        address = _address(element)
+        is_content = address and address.isprintable() and _is_content(element, address)
+        if element.tag == "embed":  # It has no end tag, so libxml2 may have put what follows in it.
+            if is_content and element.get("hidden") is None:
+                element.addprevious(element.makeelement("iframe", src=address))
+        elif is_content:
             del element[:]
             element.tag, element.text = "iframe", None
             element.set("src", address)
@@ -29,13 +34,30 @@ def keep_addresses(embedded: Iterable[Element]) -> None:
             discard(element)
 
 
+def _address(element: Element) -> str:
+    if (site := _PLAYERS.get(str(element.tag))) and (video := element.get("videoid")):
+        return site + video
+    lazy = next((value for name, value in element.items() if "/" in value and _LAZY.fullmatch(name)), "")
+    holder = element if (source := first(element, "source")) is None else source
+    return lazy or element.get("data-src") or element.get("src") or element.get("data") or holder.get("src", "")
+
+
 def _is_content(element: Element, address: str) -> bool:
-    if element.tag in ("audio", "video") and element.get("controls") is None:  # A backdrop.
-        return False
+    if element.tag in ("audio", "video") and element.get("controls") is None and not _has_a_player(element):
+        return False  # A backdrop.
     if element.get("width") in _NO_SIZE or element.get("height") in _NO_SIZE or element.get("aria-hidden") == "true":
         return False
     names = " ".join([address.partition("?")[0], *(element.get(name, "") for name in ("id", "class", "title"))])
     return element.get("type") != "image/svg+xml" and not _NOT_CONTENT.search(names[:1000].lower())
+
+
+def _has_a_player(element: Element) -> bool:
+    """Whether a script gives it controls."""
+    return element.get("autoplay") is None and any(name in element.get("class", "") for name in ("video-js", "plyr"))
+
+
+def is_in_a_cell(icon: Element) -> bool:
+    return any(each.tag == "td" for each in islice(icon.iterancestors(), 6))
 
 
 def name_icons(drawings: list[Element]) -> None:
@@ -43,7 +65,7 @@ def name_icons(drawings: list[Element]) -> None:
     if not drawings or first(drawings[0].getroottree().getroot(), "td") is None:
         return
     for drawing in drawings:
-        if all(each.tag != "td" for each in islice(drawing.iterancestors(), 4)):
+        if not is_in_a_cell(drawing):
             continue
         parts = list(islice(drawing.iter(), 10))
         titles = (text_of(each) for each in parts if each.tag == "title")

@@ -7,6 +7,7 @@ from itertools import islice
 from lxml import etree
 
 from fetchward_worker.extract.characters import one_line
+from fetchward_worker.extract.html.clean.media import is_in_a_cell
 from fetchward_worker.extract.html.links import unmask_email
 from fetchward_worker.extract.html.tree import BLOCKS, HEADINGS, Element, discard, first, text_of, words
 
@@ -18,20 +19,23 @@ _KEEPS_LINES = re.compile(r"white-space: ?pre-(?:wrap|line)")
 _LINE_KEEPERS = words("whitespace-pre-line whitespace-pre-wrap")
 _OWN_LINE = re.compile(r"display: ?(?:block|flex|grid)")
 # Icon fonts, which draw a word as a picture, and the tooltips, links and second copies that generators add.
-_WIDGETS = words(
-    "CodeMirror-linenumber crayon-plain material-icons material-icons-outlined material-symbols-outlined "
-    "mw-editsection ttc twoslash-completion-list twoslash-popup-container viewcode-back"
+_ICON_FONTS = words("material-icons material-icons-outlined material-symbols-outlined material-symbols-rounded")
+_WIDGETS = _ICON_FONTS | words(
+    "CodeMirror-linenumber crayon-plain mw-editsection ttc twoslash-completion-list twoslash-popup-container "
+    "viewcode-back"
 )
+_RAISED = words("align-super sup superscript")
+_OFF_THE_LINE = re.compile(r"vertical-align: ?(sup|sub)")
 _SET_APART = words("badge block d-block d-flex flex")
 _ACCEPTED = words("accepted-answer message--solution")
-_MAX_BREAKS = 200
+_MAX_BREAKS, _MAX_MARK = 200, 10
 _MAX_PARTS = 50  # Elements in a heading or a phrase.
 _TABLE_ROLES = {"table": "table", "grid": "table", "rowgroup": "tbody", "row": "tr", "cell": "td", "gridcell": "td"}
 _TABLE_ROLES |= {"columnheader": "th", "rowheader": "th"}
 _REWRITTEN_ROLES = words("grid heading table")
 
-CLASSES = _WIDGETS | _SET_APART | _LINE_KEEPERS | _ACCEPTED | {"line-through", "__cf_email__"}
-STYLES = re.compile(f"color|line-through|user-select|white-space|{_OWN_LINE.pattern}")
+CLASSES = _WIDGETS | _SET_APART | _LINE_KEEPERS | _ACCEPTED | _RAISED | {"line-through", "__cf_email__"}
+STYLES = re.compile(f"color|line-through|user-select|white-space|{_OFF_THE_LINE.pattern}|{_OWN_LINE.pattern}")
 
 
 def place_streamed_parts(root: Element, templates: list[Element]) -> None:
@@ -54,6 +58,12 @@ def rewrite_by_class(element: Element, classes: list[str]) -> None:
         _strike(element)
     elif not _SET_APART.isdisjoint(classes) and element.tag == "span":
         element.tag = APART
+    elif not _RAISED.isdisjoint(classes) and _is_a_mark(element):
+        element.tag = "sup"
+    elif not _ICON_FONTS.isdisjoint(classes) and is_in_a_cell(element):
+        name = one_line(text_of(element))
+        element.clear(keep_tail=True)
+        element.set("title", name.replace("_", " "))
     elif not _WIDGETS.isdisjoint(classes):
         discard(element)
     elif not _ACCEPTED.isdisjoint(classes):
@@ -72,6 +82,14 @@ def rewrite_by_style(element: Element, style: str) -> None:
         element.set("class", "linenos")
     elif element.tag == "span" and _OWN_LINE.search(style):
         element.tag = APART
+    elif (shifted := _OFF_THE_LINE.search(style)) and _is_a_mark(element):
+        element.tag = shifted[1]
+
+
+def _is_a_mark(element: Element) -> bool:
+    """Whether it is short enough for an exponent or a note's number, and not yet marked as one."""
+    is_marked = any(each.tag in ("sub", "sup") for each in islice(element.iterancestors(), 2))
+    return element.tag == "span" and not len(element) and len(element.text or "") < _MAX_MARK and not is_marked
 
 
 def rewrite_by_tag(elements: list[Element]) -> None:

@@ -14,8 +14,9 @@ _NEVER_HIDDEN = words("html body bgsound embed keygen source track wbr")
 # How widgets name the parts that a click opens.
 _PANEL = re.compile(
     r"accordion|code-?group|collaps|(?<![a-z])tab(?:s|bed|pane|panel|content)?(?![a-z])|toggle|faq|spoiler"
-    r"|conversation-holder|commit-body"
+    r"|conversation-holder|commit-body|(?:read|show)[-_]?more|more[-_]?(?:text|content)"
 )
+_MORE = re.compile(r"\W{0,40}(?:(?:read|show|see|view) (?:more|all|full|the rest)|continue reading)", re.IGNORECASE)
 _FOR_SCREEN_READERS = re.compile(r"sr-only|screen-reader|visually-?hidden")
 _OVERLAY = re.compile(r"consent|cookie|dialog|modal|overlay|popup")
 _CONTROLS = etree.XPath("/descendant::*/@aria-controls", smart_strings=False)
@@ -45,7 +46,7 @@ class Panels:
         names = [element.get("class", "")[:200], element.get("data-testid", "")[:200]]
         if (parent := element.getparent()) is not None and parent.tag != "body":
             names += parent.get("id", "")[:50], parent.get("class", "")[:200]
-        return bool(_PANEL.search(" ".join(names).lower())) or _follows_switch(element) or self._is_controlled(element)
+        return bool(_PANEL.search(" ".join(names).lower())) or _has_switch(element) or self._is_controlled(element)
 
     def _is_controlled(self, element: Element) -> bool:
         return (name := element.get("id")) is not None and name in self._controlled
@@ -55,9 +56,18 @@ class Panels:
         return set(" ".join(_CONTROLS(self._root)).split())
 
 
-def _follows_switch(element: Element) -> bool:
+def _has_switch(element: Element) -> bool:
     before = element.getprevious()
-    return before is not None and before.get("aria-expanded") == "false" and not before.get("aria-haspopup")
+    if before is not None and before.get("aria-expanded") == "false" and not before.get("aria-haspopup"):
+        return True
+    return any(
+        each is not None and each.tag in ("button", "a") and not _leads_away(each) and _MORE.match(each.text or "")
+        for each in (before, element.getnext())
+    )
+
+
+def _leads_away(link: Element) -> bool:
+    return not link.get("href", "#").startswith(("#", "javascript:"))
 
 
 def names_an_icon(label: Element) -> bool:

@@ -31,6 +31,7 @@ _PASSING_STATE = re.compile(
     r"::|:(?:after|before|checked|empty|hover|focus|target)(?<!:not\(:focus)(?<!:not\(:hover)|cloak|\[(?:hidden|type)"
     r"|:not\([^)]*?(?:active|current|defined|expanded|\.in\b|loaded|open|ready|selected|show|visible)"
     r"|(?:accordion|closed|collaps|faq|loading|no-?js|toggle)[\w-]*+[\s.>]|wire\\:"
+    r"|\[data-(?:aos|sal|animat)|\.wow\b"  # These fade in as the reader scrolls.
     r"|\[slot|(?:^|[\s>])[a-z]++-[a-z-]++(?:$|[\s>])"  # Web components, until they are defined.
 )
 _NAME = re.compile(r"[.#][a-zA-Z_-][\w-]*+(?!\\)")

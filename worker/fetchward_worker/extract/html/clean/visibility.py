@@ -28,8 +28,9 @@ _HEAD = words("base head link meta noscript") | {DISCARDED}
 # These mean the same in every CSS framework that has them.
 HIDING_CLASSES = words(
     "!hidden d-none element-invisible gl-hidden gl-sr-only govuk-visually-hidden hidden hidden! hide invisible "
-    "is-hidden is-sr-only ng-hide screen-reader-only screen-reader-text show-for-sr sr-only tw-hidden tw-invisible "
-    "tw-sr-only tw:hidden tw:sr-only u-hidden u-sr-only u-visually-hidden usa-sr-only visually-hidden visuallyhidden"
+    "is-hidden is-invisible is-sr-only ng-hide screen-reader-only screen-reader-text show-for-sr slds-hide sr-only "
+    "tw-hidden tw-invisible tw-sr-only tw:hidden tw:sr-only u-hidden u-hide u-sr-only u-visually-hidden uk-hidden "
+    "usa-sr-only visually-hidden visuallyhidden"
 )
 _FOR_SMALL_SCREENS = words(
     "d-lg-none d-md-none d-sm-none d-xl-none elementor-hidden-desktop hidden-desktop hidden-lg hide-desktop "
@@ -41,7 +42,7 @@ _KNOWN_CLASSES = (
     HIDING_CLASSES | _FOR_SMALL_SCREENS | {"modal"} | formulas.FORMULA_CLASSES | normalize.CLASSES | code_blocks.CLASSES
 )
 _SHOWN_AGAIN = re.compile(
-    r":!?(?:tw-|gl-)?(?:block|flex|grid|inline|table|contents|visible|not-sr-only)|\bd-(?:sm|md|lg|x+l)-(?!none)"
+    r"(?<!print):!?(?:tw-|gl-)?(?:block|flex|grid|inline|table|contents|visible|not-sr-only)|\bd-(?:sm|md|lg|x+l)-(?!none)"
     r"|\bshow-for-[ml]"
 )
 # The tags at which a browser ends an element that lacks its end tag, where libxml2 may not.
@@ -102,6 +103,7 @@ class _Page:
 
         read_style, ids, asked = cache(_read_style), sheet.ids, sheet.classes
         sought = _KNOWN_CLASSES | asked
+        may_be_code = code_blocks.MADE_UP_NAME.match
         plain = {""}  # Pages repeat their classes and styles, so most values are judged once.
         for element in root.iter():
             is_candidate = element in closed
@@ -112,7 +114,7 @@ class _Page:
                 self.named.setdefault(f"#{name}", []).append(element)
                 is_candidate = True
             if (value := element.get(b"class", "")) not in plain:
-                if sought.isdisjoint(classes := value.split()):
+                if sought.isdisjoint(classes := value.split()) and not may_be_code(value):
                     plain.add(value)
                 else:
                     self._add_classed(element, classes)
@@ -128,7 +130,7 @@ class _Page:
                 self._candidates.append(element)
 
     def _add_classed(self, element: Element, classes: list[str]) -> None:
-        if not _KNOWN_CLASSES.isdisjoint(classes):
+        if not _KNOWN_CLASSES.isdisjoint(classes) or code_blocks.MADE_UP_NAME.match(classes[0]):
             self.classed.append((element, classes))
         for name in self._sheet.classes.intersection(classes):
             self.named.setdefault(f".{name}", []).append(element)
@@ -181,8 +183,11 @@ def _blank_inherited_hiding(tops: list[Element]) -> None:
     """Take away text that is hidden by an inherited property, except where a descendant undoes that."""
     inherited: dict[Element | None, dict[str, bool]] = {}
     for top in tops:
+        closes_gaps = _closes_gaps(top)
         for element in top.iter() if top not in inherited else ():
             own = styles.verdict(style).inherited if (style := element.get("style")) else {}
+            if closes_gaps and element is not top and element.get("class"):
+                own = {"_tiny": False} | own
             inherited[element] = hiding = inherited.get(element.getparent(), {}) | own
             if any(hiding.values()):
                 element.text = None
@@ -191,6 +196,11 @@ def _blank_inherited_hiding(tops: list[Element]) -> None:
                     element.tag = DISCARDED if element.tag == media.ICON else element.tag
                 for child in element:
                     child.tail = None
+
+
+def _closes_gaps(box: Element) -> bool:
+    """A size of 0 on a box with no text closes the gaps between its children, whose classes give their own sizes."""
+    return box.tag in ("div", "ul", "td") and not (box.text or "").strip()
 
 
 def _is_closed_dialog(modal: Element, classes: list[str]) -> bool:

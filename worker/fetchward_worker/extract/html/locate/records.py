@@ -9,7 +9,17 @@ from operator import mul
 from fetchward_worker.extract.html.locate.boxes import Box
 from fetchward_worker.extract.html.locate.groups import running_sums, total
 from fetchward_worker.extract.html.locate.selection import NAVIGATION, Selection
-from fetchward_worker.extract.html.locate.traits import LINE, MOST, is_author, is_control, is_date, is_heading, kind_of
+from fetchward_worker.extract.html.locate.traits import (
+    LINE,
+    MOST,
+    NEAR,
+    is_author,
+    is_control,
+    is_date,
+    is_heading,
+    is_prose,
+    kind_of,
+)
 
 _RECORD = 40  # Blocks, at most.
 _SHELF, _CATALOGUE = 8, 24  # Products: the least that make a list, and more than a product's page recommends.
@@ -77,6 +87,18 @@ def customer_reviews(selection: Selection) -> Iterator[int]:
         if box.start >= done and _REVIEWS.search(box.label):
             done = box.end
             yield from (at for at in range(box.start, box.end) if selection.chances[at] < _LIKELY)
+
+
+def second_description(selection: Selection) -> Iterator[int]:
+    """A shop repeats the prose under a product's title in a tab, a drawer or a layout for small screens."""
+    if selection.features.about.kind != "product" or (title := selection.title) is None:
+        return
+    seen: set[str] = set()
+    for at, block in compress(enumerate(selection.blocks), selection.kept):
+        if block.text in seen:
+            yield at
+        elif at < title + NEAR and is_prose(block) and block.tag not in ("pre", "table"):
+            seen.add(block.text)
 
 
 def _sells_one_thing(selection: Selection, first_card: Box) -> bool:

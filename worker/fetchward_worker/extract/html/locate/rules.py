@@ -12,7 +12,13 @@ from operator import mul
 from fetchward_worker.extract.html.locate.boxes import Box
 from fetchward_worker.extract.html.locate.features import PageFeatures
 from fetchward_worker.extract.html.locate.groups import running_sums, total
-from fetchward_worker.extract.html.locate.records import catalogue, customer_reviews, look_alikes, records
+from fetchward_worker.extract.html.locate.records import (
+    catalogue,
+    customer_reviews,
+    look_alikes,
+    records,
+    second_description,
+)
 from fetchward_worker.extract.html.locate.selection import NAVIGATION, Selection
 from fetchward_worker.extract.html.locate.stories import around_a_story, photo_captions, teasers
 from fetchward_worker.extract.html.locate.texts import between, introduced, own_parts, stray_links, whole_lists
@@ -160,6 +166,15 @@ def attributions(selection: Selection) -> Iterator[int]:
             yield at
 
 
+def twins(selection: Selection) -> Iterator[int]:
+    """A paragraph is often there twice, in boxes of different names, for small screens and for large."""
+    for at, (before, block) in enumerate(pairwise(selection.blocks), 1):
+        if block.size == before.size > PARAGRAPH and block.text == before.text and selection.kept[at - 1]:
+            names = [[box.classes for box in islice(outwards(each), 3)] for each in (before, block)]
+            if names[0] != names[1] and block.tag == before.tag != "pre" and not selection.is_thread:
+                yield at
+
+
 KEEP, DROP = True, False
 RULES: list[tuple[Callable[[Selection], Iterator[int]], bool]] = [  # In order.
     (small_page, KEEP),
@@ -183,4 +198,6 @@ RULES: list[tuple[Callable[[Selection], Iterator[int]], bool]] = [  # In order.
     (price, KEEP),
     (attributions, KEEP),
     (headings, KEEP),
+    (second_description, DROP),
+    (twins, DROP),
 ]

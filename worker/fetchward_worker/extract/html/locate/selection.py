@@ -79,6 +79,8 @@ class Selection:
                 yield at
 
     def is_clutter(self, box: Box, names: frozenset[bytes]) -> bool:
+        if "elementor-widget" in box.label:  # That page builder calls every box a widget.
+            names = names - {b"widget"}
         if names.isdisjoint(tokens(box.label)) or is_heading(box) or box.tag in ("dt", "pre"):
             return False
         if box.parent and box.parent.tag in ("blockquote", "figure"):  # Such as the footer that names its source.

@@ -13,12 +13,16 @@ from fetchward_worker.extract.html.tree import first
 _PROBABLE = 0.6  # A chance.
 _SECTIONS = 4  # Headings.
 _PARTS = ("li", "dt", "dd", "pre", "table")
+_NO_PHOTOGRAPH = ("blockquote", "pre", "table")
 _FILES = (".csv", ".docx", ".pdf", ".xlsx", ".zip")
 _CAPTION = re.compile(r"[Cc]aption|[Cc]redit|photo")
+_PICTURE = re.compile(f"{_CAPTION.pattern}|[Ii]mage")
+_STOCK = ("file photo", "Getty Images", "AP Photo")
 # A caption that is numbered, names a chart or gives figures is part of the argument.
 _FACTS = re.compile(
     r"\A\W*(?:fig|table|map|exhibit|abb)|\b(?:chart|graph|diagram|source:|per ?cent)|%|\d[.,]\d|"
-    r"\b(?:to|from|by|per) \d|\b\d{2,3} [a-z]|\b(?:line|bar|axis|curve)s? (?:show|mark|give)",
+    r"\A\W*\w+\.? ?\d+[.:]|\d{4} ?[-–] ?\d\d|\((?:blue|red|green|dashed|dotted|solid)\b|"
+    r"\b(?:to|from|by|per|between) \d|\b\d{2,3} [a-z]|\b(?:line|bar|axis|curve)s? (?:show|mark|give)",
     re.IGNORECASE,
 )
 
@@ -88,11 +92,14 @@ def photo_captions(selection: Selection) -> Iterator[int]:
     sections = [at for at in selection.features.headings if selection.chances[at] > _PROBABLE]
     if _is_story(selection) and sum(not selection.blocks[at].linked for at in sections) <= _SECTIONS:
         for at, block in compress(enumerate(selection.blocks), selection.kept):
-            if _is_caption(block) and not _FACTS.search(block.text):
+            is_stock = any(credit in block.text for credit in _STOCK) and _is_caption(block, _PICTURE)
+            if is_stock or (_is_caption(block, _CAPTION) and not _FACTS.search(block.text)):
                 yield at
 
 
-def _is_caption(block: Box) -> bool:
+def _is_caption(block: Box, names: re.Pattern[str]) -> bool:
+    if block.parent and block.parent.tag == "figure" and first(block.parent.element, *_NO_PHOTOGRAPH) is not None:
+        return False
     return block.tag not in ("pre", "table") and any(
-        box.end - box.start < 4 and _CAPTION.search(box.label) for box in islice(outwards(block), 3)
+        box.end - box.start < 4 and names.search(box.label) for box in islice(outwards(block), 3)
     )

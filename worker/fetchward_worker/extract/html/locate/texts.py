@@ -21,12 +21,19 @@ from fetchward_worker.extract.html.locate.traits import (
 )
 from fetchward_worker.extract.html.tree import first
 
+_AMID_THE_TEXT = CLUTTER | {b"carousel", b"swiper"}
 _BESIDE_THE_TEXT = CLUTTER | {b"aside", b"form"}
 _BESIDE_AN_ARTICLE = (CLUTTER | {b"form"}) - {b"footer"}  # Its own asides and footer hold facts and corrections.
 _FACTS = 4  # Blocks, at least.
 _TITLE = 20  # Bytes, at least.
 _NOTES = re.compile(r"footnotes|endnotes|ingredients|recipe-(?:card|container|directions|instructions)")
-_SOURCES = re.compile(r"\W*(?:sources?|references?|bibliography|citations|works cited|further reading)\W*", re.I)
+_SOURCES = re.compile(
+    r"[\W\d]*(?:(?:article |notes and )?(?:sources?|references?)|bibliogra\w+|citations|works cited|further reading"
+    r"|documents|attachments|quellen|literatur|einzelnachweise|références|fuentes|referencias|font[ei]s?|referências"
+    r"|bronnen|источники|литература|参考文献|参考资料)[\W\d]*",
+    re.IGNORECASE,
+)
+_POINTS_AHEAD = re.compile(r"\b(?:the following|as follows|below|here are)\b[^.]{0,60}\.$", re.IGNORECASE)
 _TEASING = re.compile(r"\W*(?:read|related|more|also|watch|don.t miss|share|follow|you (?:may|might))\b.{0,25}", re.I)
 
 
@@ -40,7 +47,7 @@ def between(selection: Selection) -> Iterator[int]:
         ends = blocks[before], blocks[after]
         is_running = all(block.group is top for block in ends)
         if is_running or all(block.tag == "p" and top in islice(outwards(block), 4) for block in ends):
-            for at in selection.uncluttered(top, CLUTTER, range(before, after)):
+            for at in selection.uncluttered(top, _AMID_THE_TEXT, range(before, after)):
                 if is_running or not (is_control(blocks[at]) or selection.is_in_a_card(blocks[at])):
                     yield at
 
@@ -59,10 +66,20 @@ def own_parts(selection: Selection) -> Iterator[int]:
         block = selection.blocks[at]
         if is_control(block) or (features.repeats[at] and is_prose(block)):
             continue
-        is_lead = is_heading(block) and at == title + 1 and block.size > PARAGRAPH
         is_own = _says_something(selection, block) and not selection.is_in_a_card(block)
-        if is_lead or is_own or (block.tag == "li" and _cites(selection, block)):
+        if is_own or (block.tag == "li" and _cites(selection, block)):
             yield at
+    yield from _lead(selection, title, article or top)
+
+
+def _lead(selection: Selection, title: int, top: Box) -> Iterator[int]:
+    """A sentence next to the title, whatever its tag or its name."""
+    for at in (title - 1, title + 1):
+        if top.start <= at < top.end and not is_control(block := selection.blocks[at]):
+            is_sentence = block.size > _TITLE and block.text[-1] in ".。" and not (block.linked or is_date(block))
+            is_beside = (at > title or block.tag == "p") and block.group is selection.blocks[title].group
+            if (is_sentence and is_beside) or (at > title and is_heading(block) and block.size > PARAGRAPH):
+                yield at
 
 
 def _says_something(selection: Selection, block: Box) -> bool:
@@ -73,8 +90,17 @@ def _says_something(selection: Selection, block: Box) -> bool:
         return True
     if is_prose(block):
         return not is_date(block)
+    if block.group and _has_a_twin(block.group) and _is_plain(selection, block.group):  # A step, among steps.
+        return True
     around = (block.group or block).group or block
     return _FACTS <= around.end - around.start <= NEAR and _is_plain(selection, around)
+
+
+def _has_a_twin(box: Box) -> bool:
+    if not box.classes or box.end - box.start > _FACTS or first(box.element, "img") is not None:
+        return False
+    beside = box.element.getprevious(), box.element.getnext()
+    return any(each is not None and each.get("class") == box.classes for each in beside)
 
 
 def _is_plain(selection: Selection, box: Box) -> bool:
@@ -95,12 +121,19 @@ def introduced(selection: Selection) -> Iterator[int]:
     """What a kept line introduces with a colon stays, even if it is all links. So does a list under "Sources"."""
     blocks, kept = selection.blocks, selection.kept
     for at, intro in enumerate(blocks[:-1]):
-        if kept[at] and intro.text[-1] in ":：":
+        if kept[at] and (intro.text[-1] in ":：" or _points_to_links(intro, blocks[at + 1])):
             if not _TEASING.fullmatch(intro.text):
                 yield from _part_at(selection, at + 1)
                 yield from _links_after(selection, at)
         elif _names_sources(intro) and blocks[at + 1].tag in ("li", "p") and any(kept[max(at - NEAR, 0) : at]):
             yield from (at, *_part_at(selection, at + 1))
+
+
+def _points_to_links(intro: Box, following: Box) -> bool:
+    if not is_links(following) or not _POINTS_AHEAD.search(intro.text[-100:]):
+        return False
+    is_next = intro.element.getnext() in (following.element, following.element.getparent())
+    return is_next and (following.tag == "li" or following.element.find("br") is not None)
 
 
 def _links_after(selection: Selection, at: int) -> Iterator[int]:

@@ -8,6 +8,7 @@ from lxml import etree
 
 from fetchward_worker.extract.html.clean.diffs import ADDED, MAY_BE_SIGNED, REMOVED, SIGN, sign_of
 from fetchward_worker.extract.html.clean.normalize import APART
+from fetchward_worker.extract.html.clean.visibility import HIDING_CLASSES
 from fetchward_worker.extract.html.tree import BLOCKS, Element, anchor_name, first, text_of, words
 
 # As highlighters name their parts.
@@ -17,10 +18,10 @@ _GUTTER = re.compile(
 )
 _TOOLBAR = re.compile(r"(?:^|\s)(?:copy-?(?:btn|button|code)|buttons|toolbar)(?:\s|$)")
 _HOVER = re.compile(
-    r"(?:hover-?card|hover|popover|popup|tooltip)(?:[-_]*+(body|box|card|content|docs|info|text))?(?!\S)"
+    r"(?:hover-?card|hover|popover|popup|tooltip|(?<![a-z])tip)(?:[-_]*+(body|box|card|content|docs|info|text))?(?!\S)"
 )
 _MAY_BE_SPECIAL = re.compile(
-    "|".join([_GUTTER.pattern, _TOOLBAR.pattern, _HOVER.pattern, MAY_BE_SIGNED.pattern, "line"])
+    "|".join([_GUTTER.pattern, _TOOLBAR.pattern, _HOVER.pattern, MAY_BE_SIGNED.pattern, "line", "hover:"])
 )
 _LETTER = re.compile(r"[^\d\s.:|]")
 _LINE = re.compile(r"(?:^|\s)(?:line|code-line|token-line|cm-line|ec-line|react-code-text)(?:\s|$)")
@@ -205,6 +206,8 @@ def _is_control(element: Element) -> bool:
         return True
     if not (classes := element.get(b"class")):
         return False
+    if "hover:" in classes and not HIDING_CLASSES.isdisjoint(classes.split()):
+        return True
     if hover := _HOVER.search(classes.lower()):  # A bare `tooltip` may be the word that has one.
         parent = element.getparent()
         return bool(hover[1]) or (parent is not None and _holds_word_and_card(parent, element))
@@ -212,7 +215,7 @@ def _is_control(element: Element) -> bool:
 
 
 def _holds_word_and_card(parent: Element, card: Element) -> bool:
-    is_named = re.search(r"hover|popover|popup|tooltip", parent.get("class", ""))
+    is_named = re.search(r"hover|popover|popup|tip", parent.get("class", ""))
     has_word = parent.text or card.tail or card.getprevious() is not None or card.getnext() is not None
     return bool(is_named and parent.tag not in ("pre", "code") and has_word)
 

@@ -31,7 +31,9 @@ class Icons:
                 return f"[icon: {' '.join(label.split())}]"
         for each in reversed(parts):
             names = f"{each.get('src', '')[-100:].rpartition('/')[2]} {each.get('class', '')[:300]}".lower()
-            if each.tag not in ("a", "br", "div", "p") and (meaning := _MEANINGS.search(names)):
+            names += f" {each.get('icon', '')[:100]}"
+            is_drawn = each.tag not in ("a", "br", "div", "p") or _MEANINGS.fullmatch(names.strip())
+            if is_drawn and (meaning := _MEANINGS.search(names)):
                 return f"[icon: {meaning[1]}]"
         for each in reversed(parts):
             if each.tag == ICON or (each.tag in ("i", "span") and _ICON_CLASS.search(each.get("class", "")[:300])):

@@ -19,6 +19,7 @@ _FORMULA_ADDRESS = re.compile(
     r"[?&](?:latex|tex|math|formula|(?<=cht=tx&)chl)=(?P<value>[^&]++)"
     r"|(?:(?:gif|png|svg)\.(?:image|latex)|m(?:ath|ime)tex(?:\.cgi)?)\?(?P<query>.++)"
 )
+_TEX = re.compile(r"\$?\\[a-z]++[{_^]")
 _DATE = re.compile(r"[0-9]{4}-[0-9T :.Z+-]{2,30}")
 _LONGEST_COMMAND = 30
 _MAX_TITLE = 100
@@ -125,6 +126,8 @@ def _drawn_formula(image: Element, alt: str) -> str:
     """The TeX of a picture of a formula, from its description or from the address of the service that draws it."""
     if alt and _FORMULA_CLASS.search(image.get(b"class", "")):
         return alt.strip("$ ")
+    if tex := image.get(b"data-latex") or image.get(b"data-equation-content") or (_TEX.match(alt) and alt):
+        return one_line(tex).strip("$ ")
     address = image.get(b"src", "")
     if "?" not in address or not (found := _FORMULA_ADDRESS.search(address[:_MAX_ADDRESS])):
         return ""

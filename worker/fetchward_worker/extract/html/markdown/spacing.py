@@ -4,13 +4,16 @@ import re
 from dataclasses import dataclass
 from itertools import islice
 
-from fetchward_worker.extract.html.tree import Element, words
+from fetchward_worker.extract.html.tree import HEADINGS, Element, words
 
 _FLEX_CLASS = re.compile(r"(?:^|[\s:])(?:d-|is-|tw-|gl-)?(?:inline-)?(?:flex|grid)(?:\s|$)")
 _FLEX_STYLE = re.compile(r"display: ?(?:inline-)?(?:flex|grid)")
 _NOTE = re.compile(r"note|(?<![a-z])(?:fn|cite|citation|ref)(?![a-z])")
 _NOTE_NUMBER = re.compile(r"[0-9]{1,4}")
 _LAYOUT_BOXES = words("a button dd div dt footer header label li section summary")
+_TEXT_BOXES = HEADINGS | words("p span td th")  # Editors cut these into spans anywhere, even within a number.
+_MARGIN = re.compile(r"(?:^|\s)(?:[mp][lsx]-[1-9]|float-(?:right|end))|(?:margin|padding)-left: ?[.0]*+[1-9]|float: ?r")
+_LABEL = 30  # Characters.
 _PART_OF_A_WORD = words("br sub sup wbr")
 _JOINS_THE_NEXT = "$€£¥₹([#@/-"
 _JOINS_THE_LAST = ".,:;!?%)]/'’"
@@ -45,13 +48,16 @@ class Spacing:
 
     def _stands_apart(self, element: Element, last: str, text: str) -> bool:
         layout = self._layout(element.getparent())
+        is_no_word = _is_in_no_word(last, text[0])
+        if is_no_word and _MARGIN.search(f"{element.get('class', '')} {element.get('style', '')}"):
+            return True
         if (before := element.getprevious()) is not None and not before.tail:
             if before.tag == element.tag == "kbd":
                 return True
             is_spelled_out = len(text) == len(_opening(before)) == 1 and before.get("class") == element.get("class")
             if is_spelled_out and not layout.has_gap:  # For an animation.
                 return False
-            if layout.may_be_flex and not (element.tail or "").strip() and _is_in_no_word(last, text[0]):
+            if is_no_word and not (element.tail or "").strip() and (layout.may_be_flex or _are_labels(before, element)):
                 return True
         return layout.is_flex and _may_part(last, text[0])
 
@@ -80,11 +86,30 @@ def _opening(element: Element) -> str:
     return next((text for each in islice(element.iterdescendants(), 5) if (text := each.text or each.tail)), "")
 
 
+def _are_labels(before: Element, element: Element) -> bool:
+    """Whether a box holds only a few short phrases, such as "Berth 4" and "12 metres", and no sentence."""
+    box = element.getparent()
+    if box is None or box.tag not in _TEXT_BOXES or (box.text or "").strip():
+        return False
+    if not (_opening(before)[-1:].isdigit() or _opening(element)[0].isdigit()):
+        return False
+    parts = list(islice(box, 9))
+    return len(parts) < 9 and all(not each.tail and _is_label(each.text or "") for each in parts)
+
+
+def _is_label(text: str) -> bool:
+    return len(text) < _LABEL and " " in text and text == text.strip(" .,") and not text[0].islower()
+
+
 def _is_note_mark(element: Element, last: str) -> bool:
     """A link to a note has a rule of its own."""
-    if element.tag == "a" or last in "[(" or not _NOTE_NUMBER.fullmatch(element.text or ""):
+    if last in "[(" or not _NOTE_NUMBER.fullmatch(element.text or "") or element.get("href") is not None:
         return False
-    return bool(_NOTE.search(element.get("class", "").lower()))
+    parent = element.getparent()
+    wrapper = parent.get("class", "") if parent is not None and parent.tag == "span" and not parent.text else ""
+    if "footnote" in " ".join([wrapper, *element.keys()]):
+        return True
+    return bool(_NOTE.search(f"{element.get('class', '')} {element.get('role', '')}".lower()))
 
 
 def _may_part(last: str, following: str) -> bool:
@@ -95,5 +120,5 @@ def _may_part(last: str, following: str) -> bool:
 
 def _is_in_no_word(last: str, following: str) -> bool:
     if last.isdigit():
-        return following.isalnum()
+        return following.isalnum() or following in "$£"  # An old price after the new one.
     return last.islower() and (following.isdigit() or following.isupper())
