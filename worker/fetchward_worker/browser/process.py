@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import threading
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Self, cast
@@ -38,6 +39,8 @@ _FLAGS = (
     "--no-first-run",
     "--force-device-scale-factor=0.5",
     "--force-gpu-mem-available-mb=1",  # No room for tiles, so the page is laid out but hardly painted.
+    "--enable-begin-frame-control",  # Frames come when we ask, not sixty times a second.
+    "--run-all-compositor-stages-before-draw",  # The above needs it.
 )
 _OWN_FILES = ("*.pak", "icudtl.dat", "*snapshot*.bin", "lib*.so*", "locales/*.pak")  # Its folder may hold others' too.
 _SYSTEM_FILES = (
@@ -101,8 +104,11 @@ class Process:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._child:
-            self._child.kill()
+        self._child.kill()
+        for stream in (self.input, self.output, self._complaints):
+            stream.close()
+        # The kernel takes a while to free its memory, and the job need not wait for that.
+        threading.Thread(target=self._child.wait, name="fetchward-reaper").start()
 
     def check_size(self) -> None:
         """No limit of the kernel's counts shared memory or one process's threads, and a cgroup takes privileges."""

@@ -16,8 +16,9 @@ from fetchward_worker.computed_style import PROPERTIES
 _FIRST_STEP, _LONGEST_STEP = 100, 2500
 _GROWTH, _MAX_STEPS = 5, 40
 _QUIET, _QUIET_IF_EMPTY = 5000, 12_000
-# Seconds after each step, since frames, observers and workers keep real time. An empty page gets more in the end.
-_FRAME, _LAST_CHANCE = 0.02, 0.3
+# Workers and databases keep real time, and are heard only while the clock runs. So a page that may be waiting for one
+# takes its last steps in several parts, with a pause of so many seconds after each.
+_LAST_PARTS, _PAUSE = 15, 0.02
 _FEW_WORDS, _FULL_PAGE = 40, 300  # Characters.
 
 # Ends animations, and measures the page: its own text, which is 0 while it says that it is loading, all of its text,
@@ -64,10 +65,14 @@ def take_snapshot(tab: Tab, grace: float) -> Snapshot:
 
 def _settle(tab: Tab) -> None:
     tab.wait(lambda: tab.is_parsed)
-    step, quiet, before = _FIRST_STEP, 0, None
+    step, quiet, text, before = _FIRST_STEP, 0, 0, None
     for _ in range(_MAX_STEPS):
-        tab.advance(step)
-        tab.sleep(_FRAME if quiet < _QUIET else _LAST_CHANCE)
+        parts = _LAST_PARTS if quiet >= _QUIET and (tab.has_workers or not text) else 1
+        for _ in range(parts):
+            tab.advance(step // parts)
+            tab.lay_out()
+            if tab.has_workers or parts > 1:
+                tab.sleep(_PAUSE)
         tab.rest()
         size = tab.evaluate(_MEASURE)
         now = size, tab.requests

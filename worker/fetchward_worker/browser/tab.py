@@ -16,9 +16,23 @@ from fetchward_worker.browser.process import Process
 from fetchward_worker.deadline import Deadline
 
 _WINDOW = {"width": 1280, "height": 10_000}  # So tall that lazy content is in view.
-_REST, _MAX_RESTS = 0.005, 400  # Seconds, and how many of them a page that is never idle may cost.
+_FIRST_REST, _LONGEST_REST, _ALL_RESTS = 0.001, 0.008, 2.0  # Seconds. The last is what a page that never idles costs.
 _POLLING = 8  # Requests to one path.
 _SIZE_INTERVAL = 0.05  # Seconds between looks at its memory.
+
+# With no painting, frames are few and the browser is never idle, so what waits for either goes by the page's clock.
+# Frames slow down after a while, since an animation may never end. Idle time runs out by asking, as the clock stands.
+_PRELUDE = """{
+  const { setTimeout, clearTimeout, performance } = window;
+  let frames = 0;
+  window.requestAnimationFrame = (run) => setTimeout(() => run(performance.now()), frames++ < 64 ? 16 : 250);
+  window.requestIdleCallback = (run) => {
+    let left = 500;
+    return setTimeout(() => run({ didTimeout: false, timeRemaining: () => Math.max(0, left--) / 10 }), 20);
+  };
+  window.cancelAnimationFrame = window.cancelIdleCallback = (id) => clearTimeout(id);
+  window.close = () => {};  // The text would go with the tab.
+}"""
 
 
 class Answer(NamedTuple):
@@ -59,17 +73,21 @@ class Tab:
         self.requests = 0  # Not counting the many to one path that are polling.
         self._paths: Counter[int] = Counter()
         self.is_parsed = False  # The document in the tab has been read to its end.
+        self.has_workers = False
         self._is_advancing = False
         self._replies: dict[int, Raw | None] = {}
-        self._next_size_check, self._rests_left = 0.0, _MAX_RESTS
+        self._next_size_check, self._rests_left = 0.0, _ALL_RESTS
         self._frame = self._session = ""
 
     def open(self, url: str) -> None:
         self._pipe.send("Fetch.enable")  # With no session, so that it holds for workers and frames too.
-        self._frame = decode(self.call("Target.createTarget", url="", **_WINDOW), messages.Target).target_id
+        created = self.call("Target.createTarget", url="", enableBeginFrameControl=True, **_WINDOW)
+        self._frame = decode(created, messages.Target).target_id
         attached = self.call("Target.attachToTarget", targetId=self._frame, flatten=True)
         self._session = decode(attached, messages.Session).session_id
         self.send("Page.enable")
+        self.send("Page.addScriptToEvaluateOnNewDocument", source=_PRELUDE)
+        self.send("Target.setAutoAttach", autoAttach=True, waitForDebuggerOnStart=False, flatten=True)
         self.send("Page.navigate", url=url)
         self.wait(lambda: self.requests > 0)
 
@@ -102,6 +120,10 @@ class Tab:
         )
         self.wait(lambda: not self._is_advancing)
 
+    def lay_out(self) -> None:
+        """Runs one frame, which observers and animations wait for. Nothing is painted."""
+        self.call("HeadlessExperimental.beginFrame", noDisplayUpdates=True)
+
     def sleep(self, seconds: float) -> None:
         end = time.monotonic() + seconds
         while (left := end - time.monotonic()) > 0:
@@ -109,9 +131,11 @@ class Tab:
 
     def rest(self) -> None:
         """Waits while the browser computes, as a worker or a database does outside the page's clock."""
-        while self._rests_left and self._process.is_busy():
-            self._rests_left -= 1
-            self.sleep(_REST)
+        seconds = _FIRST_REST
+        while self._rests_left > 0 and self._process.is_busy():
+            self._rests_left -= seconds
+            self.sleep(seconds)
+            seconds = min(2 * seconds, _LONGEST_REST)
 
     def wait(self, condition: Callable[[], bool]) -> None:
         while not condition():
@@ -139,6 +163,8 @@ class Tab:
             self.is_parsed = True
         elif message.method == "Page.frameStoppedLoading":  # A script may have stopped it half-way.
             self.is_parsed |= decode(message.params, messages.Frame).frame_id == self._frame
+        elif message.method == "Target.attachedToTarget":
+            self.has_workers |= bool(self._session)  # Before that, it is the tab itself.
         elif message.method == "Emulation.virtualTimeBudgetExpired":
             self._is_advancing = False
         elif message.method == "Page.javascriptDialogOpening":  # Leaving a page is all that we agree to.
