@@ -61,6 +61,35 @@ def test_a_page_that_stops_its_own_loading_and_computes_in_a_worker_settles(fetc
     assert ("Result: 3000000" in page.content, page.notes) == (True, ())
 
 
+@pytest.mark.parametrize(
+    "script",
+    [
+        "for (let n = 0; n < 60; n++) await new Promise(requestAnimationFrame)",
+        "for (let n = 0; n < 3; n++) for (const idle = await new Promise(requestIdleCallback); idle.timeRemaining(););",
+        "await new Promise((go) => new IntersectionObserver(go).observe(root))",
+        "close(); await new Promise((go) => setTimeout(go, 500))",
+    ],
+)
+def test_a_page_with_text_gets_its_frames_and_idle_time(fetcher, site, script):
+    page = fetcher.fetch(site.serve(body=app(f"{script}; return 1", f"<p>{SENTENCE}</p>")))
+    assert ("Result: 1" in page.content, page.notes) == (True, ())
+
+
+def test_an_empty_page_is_heard_out_by_its_database(fetcher, site):
+    script = """const opening = indexedDB.open('a');
+opening.onupgradeneeded = () => opening.result.createObjectStore('s');
+await new Promise((go) => { opening.onsuccess = go });
+for (let n = 0; n < 10; n++) await new Promise((go) => {
+  opening.result.transaction('s', 'readwrite').objectStore('s').put(1, n).transaction.oncomplete = go }); return 1"""
+    assert "Result: 1" in fetcher.fetch(site.serve(body=app(script))).content
+
+
+def test_a_short_page_waits_for_its_workers_timer(fetcher, site):
+    site.serve("/late.js", "setTimeout(() => postMessage(1), 300)", type="text/javascript")
+    script = "return new Promise((give) => { new Worker('/late.js').onmessage = (event) => give(event.data) })"
+    assert "Result: 1" in fetcher.fetch(site.serve(body=app(script, "<h1>Notes</h1>"))).content
+
+
 def test_a_shell_that_stays_empty_keeps_its_notice(fetcher, site):
     page = fetcher.fetch(site.serve(body="<title>App</title><div id='app'>Loading…</div><script>fail()</script>"))
     assert "needs JavaScript" in page.content
@@ -150,6 +179,19 @@ def test_one_host_never_holds_every_browser(new_fetcher, lab, site):
         assert fetcher.fetch(site.serve("/plain")).content
         assert [each.path for each in site.requests].count("/held") == 1
         release.set()
+    assert all("Result: 200" in job.result().content for job in jobs)
+
+
+def test_shells_in_line_leave_their_hosts_slots_and_the_pools_threads(new_pool, site):
+    pool, release = new_pool(workers=0, host_concurrency=2, browsers=1), threading.Event()
+    pool.start_worker("--concurrency", "5")
+    site.handle("/held", lambda exchange: (release.wait(20), exchange.reply("")))
+    url = site.serve(body=app("return (await fetch('/held')).status"))
+    jobs = [pool.client.submit(f"{url}#{n}") for n in range(6)]
+    eventually(lambda: any(each.path == "/held" for each in site.requests))
+    assert pool.client.fetch(site.serve("/plain")).content
+    assert [each.path for each in site.requests].count("/held") == 1
+    release.set()
     assert all("Result: 200" in job.result().content for job in jobs)
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from fetchward_policy import Reason
 from fetchward_worker.browser.broker import Broker, LeavesError
 from fetchward_worker.browser.devtools import Pipe
+from fetchward_worker.browser.line import Line
 from fetchward_worker.browser.messages import PageRequest
 from fetchward_worker.browser.process import BrowserError, Process, find_program, launch_command
 from fetchward_worker.browser.settling import Snapshot, take_snapshot
@@ -40,17 +41,18 @@ class Renderer:
 
     def __init__(self, settings: Settings) -> None:
         self._name = settings.browser
-        self._slots = FairSemaphore(settings.browsers, per_key=max(1, settings.browsers - 1))
+        self._line = Line(settings.browsers)
         self._testing = FairSemaphore(1)
         self._command: list[str] | None = None  # Set once it has passed the self-test.
         self._failure, self._retest_at = "", 0.0
 
     def render(self, page: Response, fragment: str | None, chain: RedirectChain) -> Rendering:
         """Raises `render_unavailable` if there is no usable browser."""
+        chain.limiter.release()  # Or the host's other pages would wait for a browser too.
         if (command := self._proved(chain.deadline)) is None:
             raise Reason.NO_BROWSER.error({"cause": self._failure})
         url = f"{page.url.href}#{fragment}" if fragment else page.url.href
-        with self._slots.slot(chain.deadline, page.url.host), Broker(page, chain) as broker:
+        with self._line.turn(page.url.host, chain), Broker(page, chain) as broker:
             try:
                 snapshot = _run(command, url, broker, chain.deadline)
             except LeavesError as leaving:
@@ -92,7 +94,8 @@ class Renderer:
 
 class _SelfTest:
     def answer(self, request: PageRequest, kind: str, is_navigation: bool) -> Future[Answer | None]:
-        page = b"<body><script>document.body.append(`ran ${6 * 7}`)</script>"
+        script = b"new ResizeObserver(() => { document.body.innerText = `ran ${6 * 7}` }).observe(document.body)"
+        page = b"<body><script>%s</script>" % script  # An observer also shows that frames work.
         return ready(Answer(200, [("content-type", "text/html")], page) if is_navigation else None)
 
 
