@@ -14,6 +14,7 @@ ICON = "x-icon"  # A drawing in a table's cell. Its class has its names, and `sh
 _NOT_CONTENT = re.compile(r"(?<![a-z])(?:ads?|advert\w*|likes?|pixel|sync)(?![a-z])|captcha|consent|doubleclick|syndic")
 _PLAYERS = {"lite-youtube": "https://www.youtube.com/watch?v=", "lite-vimeo": "https://vimeo.com/"}
 _LAZY = re.compile(r"data-(?:[\w-]+-)?src(?:-\w+)?")  # Where it waits for scrolling, or for consent.
+_MAY_HIDE = words("class hidden id style")
 _NO_SIZE = ("0", "1", "0px", "1px")
 _MAX_LABEL = 100
 
@@ -24,8 +25,9 @@ def keep_addresses(embedded: Iterable[Element]) -> None:
         address = _address(element)
         is_content = address and address.isprintable() and _is_content(element, address)
         if element.tag == "embed":  # It has no end tag, so libxml2 may have put what follows in it.
-            if is_content and element.get("hidden") is None:
-                element.addprevious(element.makeelement("iframe", src=address))
+            looks = {name: " ".join(value.split()) for name, value in element.items() if name in _MAY_HIDE}
+            if is_content and all(map(str.isprintable, looks.values())):
+                element.addprevious(element.makeelement("iframe", looks, src=address))
         elif is_content:
             del element[:]
             element.tag, element.text = "iframe", None
