@@ -1,7 +1,7 @@
 import asyncio
 from contextlib import suppress
 
-import httpx
+import httpx2
 from starlette.responses import Response
 
 from fetchward_worker.host_lists import HostLists
@@ -25,7 +25,9 @@ def test_one_teams_waiting_requests_are_bounded_and_take_nothing_from_another(mo
                 await go.wait()
             await Response()(scope, receive, send)
 
-        async with httpx.AsyncClient(transport=httpx.ASGITransport(gateway.Gateway(app, teams, Telemetry([])))) as http:
+        async with httpx2.AsyncClient(
+            transport=httpx2.ASGITransport(gateway.Gateway(app, teams, Telemetry([])))
+        ) as http:
 
             async def status(key, path="/"):
                 return (await http.get(f"http://a.test{path}", headers={"Authorization": f"Bearer {key}"})).status_code

@@ -44,7 +44,8 @@ class Filter:
 
     def program(self) -> bytes:
         """The filter as BPF, for a process that should not spend the time to make it."""
-        with os.fdopen(os.memfd_create("seccomp"), "w+b") as file:
-            self._filter.export_bpf(file)
-            file.seek(0)
-            return file.read()
+        reading, writing = os.pipe()  # It holds any filter. conda's Pythons have no `memfd_create`.
+        with os.fdopen(reading, "rb") as output:
+            with os.fdopen(writing, "wb") as file:
+                self._filter.export_bpf(file)
+            return output.read()
