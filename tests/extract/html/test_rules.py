@@ -113,10 +113,14 @@ CASES = {
     ],
     "title": [f"<h1>target</h1>{MENU}<div>{P}</div>"],
     "price": [
+        *(f"{MENU}<h1>Saw</h1><div>target {price}</div><div>{P}</div>" for price in ("90 Kč", "SEK 90", "90 ₽")),
         f"{MENU}<h1>Saw</h1><div>target £9</div><div>target £5</div><div>target in stock</div><div>{P}</div>",
         f'{PRODUCT}<div class="price">target £5</div><h1>Saw</h1>{MENU}<div>{P}</div>',
     ],
     "attributions": [f"{MENU}<blockquote><div>target said:</div>{P}</blockquote>"],
+    "specifications": [
+        f'{PRODUCT}{MENU}<h1>Saw</h1>{P}<div class="tech-specs"><div>target</div><div>target</div></div>'
+    ],
     "second_description": [
         f"{PRODUCT}{MENU}<h1>Saw</h1><div>{P}<p>Sure</p></div>" + P.replace("<p>", '<p title="target">'),
     ],

@@ -13,7 +13,7 @@ from fetchward_worker.extract.html.tree import BLOCKS, Element, first, text_of, 
 _NEVER_HIDDEN = words("html body bgsound embed keygen source track wbr")
 # How widgets name the parts that a click opens.
 _PANEL = re.compile(
-    r"accordion|code-?group|collaps|(?<![a-z])tab(?:s|bed|pane|panel|content)?(?![a-z])|toggle|faq|spoiler"
+    r"accordion|code-?group|collaps|expand(?:er|able)|(?<![a-z])tab(?:s|bed|pane|panel|content)?(?![a-z])|toggle|faq|spoiler"
     r"|conversation-holder|commit-body|(?:read|show)[-_]?more|more[-_]?(?:text|content)"
 )
 _MORE = re.compile(r"\W{0,40}(?:(?:read|show|see|view) (?:more|all|full|the rest)|continue reading)", re.IGNORECASE)
@@ -39,7 +39,7 @@ class Panels:
             return True
         if element.tag not in BLOCKS:
             return element.get("role") is None and self._is_controlled(element)
-        if (role := element.get("role", "group")) not in ("region", "group", "presentation"):
+        if (role := element.get("role") or "group") not in ("region", "group", "presentation"):
             return role == "tabpanel"
         if _FOR_SCREEN_READERS.search(element.get("class", "")) or styles.hides_for_good(element.get("style", "")):
             return False

@@ -25,6 +25,7 @@ _RECORD = 40  # Blocks, at most.
 _SHELF, _CATALOGUE = 8, 24  # Products: the least that make a list, and more than a product's page recommends.
 _LIKELY = 0.5  # A chance.
 _REVIEWS = re.compile(r"(?<![Pp])[Rr]eview")
+_SPECIFICATIONS = re.compile(r"(?<![a-z])spec(?:s|ifications?)?(?![a-z])|data-?sheet|product[-_]+attributes", re.I)
 _NEARLY_ALL = 0.8
 _UNDER_THE_TITLE = 15  # Blocks.
 
@@ -87,6 +88,18 @@ def customer_reviews(selection: Selection) -> Iterator[int]:
         if box.start >= done and _REVIEWS.search(box.label):
             done = box.end
             yield from (at for at in range(box.start, box.end) if selection.chances[at] < _LIKELY)
+
+
+def specifications(selection: Selection) -> Iterator[int]:
+    """A product's measures are short lines, which look like clutter when they are not in a table."""
+    if selection.features.about.kind != "product" or selection.title is None:
+        return
+    features, done = selection.features, selection.title + 1
+    for box in selection.boxes:
+        if box.start >= done and box.end - box.start > 1 and _SPECIFICATIONS.search(box.label):
+            done = box.end
+            if 4 * features.linked(box) < features.size(box):
+                yield from (at for at in selection.uncluttered(box, NAVIGATION) if not is_control(selection.blocks[at]))
 
 
 def second_description(selection: Selection) -> Iterator[int]:

@@ -18,6 +18,7 @@ from fetchward_worker.extract.html.locate.records import (
     look_alikes,
     records,
     second_description,
+    specifications,
 )
 from fetchward_worker.extract.html.locate.selection import NAVIGATION, Selection
 from fetchward_worker.extract.html.locate.stories import around_a_story, photo_captions, teasers
@@ -190,6 +191,7 @@ RULES: list[tuple[Callable[[Selection], Iterator[int]], bool]] = [  # In order.
     (customer_reviews, DROP),
     (stray_links, DROP),
     (catalogue, KEEP),
+    (specifications, KEEP),
     (introduced, KEEP),
     (whole_lists, KEEP),
     (manual, KEEP),

@@ -17,7 +17,10 @@ LISTS = ("ul", "ol", "dl")
 _LOWER_OR_SPACE = bytes(byte if bytes([byte]).isalnum() else 32 for byte in range(256)).lower()
 _AUTHOR = re.compile(r"author|user-?(?:name|info|details)|poster|postprofile|creator|\buser\b")
 _DIGIT = re.compile(r"[0-9]")  # Much quicker to rule out than what follows.
-_PRICE = re.compile(r"[$€£¥₹₩]\s?\d|\d\s?(?:[$€£¥₹₩円元]|zł|kr\b|EUR|USD)|\b(?:EUR|USD|GBP|CHF|Rs\.?)\s?\d")
+_SIGNS, _CODES = "$€£¥₹₩₽₺₪₴฿₫₱", "AED|AUD|CAD|CHF|CZK|DKK|EUR|GBP|INR|JPY|NOK|PLN|SEK|USD"
+_PRICE = re.compile(
+    rf"[{_SIGNS}]\s?\d|\d\s?(?:[{_SIGNS}円元원]|zł|Kč|руб|грн|(?:kr|Ft|lei|TL)\b|{_CODES})|\b(?:{_CODES}|Rs\.?|Rp)\s?\d"
+)
 _DATE = re.compile(
     r"\b(?:19|20)\d\d[-/.年]\d|\d[-/.]\d\d?[-/.]\d\d|\d\d?(?:st|nd|rd|th|\.)?,? (?:\w{3,9}\.?,? )?(?:19|20)\d\d\b"
     r"|\d:\d\d|\w ago\b"
