@@ -9,6 +9,9 @@ MENU = "".join(f'<a href="/{n}">Department {n}</a> ' for n in range(40))
 SHELLS = {
     "nothing": "",
     "a word that says to wait": "<p>Loading…</p>",
+    "that word in German": "<p>Wird geladen…</p>",
+    "a template with its blanks": '<div id="list">{{ tree.name }}</div>',
+    "a mount beside a rail": f'<div id="app"></div><div class="right-rail">Aside. {PROSE * 9}</div>',
     "a mount": '<a href="/">Home</a><div id="app"></div>',
     "a heading beside a mount of any name": '<h1>Map</h1><div id="trees"></div>',
     "a mount beside a long footer": f'<div id="root"></div><footer><p>Aside. {PROSE * 9}</p></footer>',
@@ -42,6 +45,18 @@ def test_a_short_page_with_a_script_is_rendered_but_not_called_empty():
     assert (page.is_shell, page.text) == (True, "The loading bay is closed today.")
 
 
+def test_a_script_that_counts_visitors_and_also_writes_makes_a_shell():
+    assert read('<div id="app"></div><script>gtag("js"); app.innerHTML = "Trees"</script>').is_shell
+
+
+@pytest.mark.parametrize(
+    "body",
+    ['<img src="map.png" alt="All trees">', '<iframe src="/film"></iframe>', "<p>This bay is for loading.</p>"],
+)
+def test_a_title_over_one_thing_is_not_called_empty(body):
+    assert NEEDS_JAVASCRIPT not in read(f"<main><h1>Map</h1>{body}</main>{SCRIPT}").text
+
+
 @pytest.mark.parametrize(
     "script",
     [
@@ -50,6 +65,8 @@ def test_a_short_page_with_a_script_is_rendered_but_not_called_empty():
         '<script type="application/ld+json">{"@type": "Place"}</script>',
         '<script type="text/template"><p>x</p></script>',
         f"<template>{SCRIPT}</template>",
+        '<script src="https://www.googletagmanager.com/gtag/js?id=G-1"></script><script>gtag("js")</script>',
+        '<script defer src="https://plausible.io/js/script.js"></script>',
     ],
 )
 def test_without_a_script_that_runs_there_is_no_shell(script):
