@@ -16,3 +16,8 @@ def first_line(page):
 @app.task(name="mine.echo")
 def echo(*values):
     return values[0]
+
+
+@app.task(name="mine.reject")
+def reject(page):
+    raise ValueError(page["url"])

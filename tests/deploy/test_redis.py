@@ -1,6 +1,7 @@
 """`fetchward redis`: each user can do its whole job, and nothing else. Also over TLS."""
 
 import asyncio
+import re
 import time
 from contextlib import ExitStack, closing
 
@@ -107,6 +108,7 @@ FORBIDDEN = {
         f"HMGET {keys.JOB}1 result",
         f"EVALSHA 0 1 {keys.JOB}1",
         "BRPOP celery 1",
+        f"LPUSH {keys.PROGRESS}a.reply.celery.pidbox x",
     ],
     "serve": [*ADMIN, *PRYING, "PUBLISH /0.celery.pidbox x", "LPUSH callbacks.a x"],
     "flower": [*ADMIN, *PRYING, f"LPUSH {keys.QUEUE} x", f"HMGET {keys.JOB}1 result", "PUBLISH /0.celeryev/task x"],
@@ -138,7 +140,7 @@ def test_there_is_no_default_password():
     assert "0123456789abcdef" not in command("redis", "--print", env=PASSWORDS, check=True).stdout
 
 
-@pytest.mark.parametrize("way", ["tls", "socket"])
+@pytest.mark.parametrize("way", ["tcp", "tls", "socket"])
 def test_flower_shows_the_pool_and_no_secret_and_can_only_revoke(guarded, site, way):
     pool = guarded(way)
     pool.start_worker(concurrency=1)
@@ -158,6 +160,7 @@ def test_flower_shows_the_pool_and_no_secret_and_can_only_revoke(guarded, site, 
 
     running, queued = [pool.client.submit(site.handle("/", lambda _: None), priority=each) for each in (0, 9)]
     eventually(lambda: '{"name": "fetchward", "messages": 1}' in visit("/api/queues/length")[1])
+    assert re.search(r"<td>fetchward</td>\s*<td[^>]*>1</td>", visit("/broker")[1])
     for each in (queued, running):
         assert visit(f"/api/task/revoke/{each.id}", method="POST")[0] == 200
         with failure("cancelled"):

@@ -1,5 +1,6 @@
 """What Celery's manual promises, as the Redis user `producer`, over TCP and over a socket file."""
 
+import json
 import re
 import subprocess
 import sys
@@ -122,6 +123,18 @@ def test_terminate_ends_a_running_fetch(pool, app, fetch, mine, lab, site):
     assert app.AsyncResult(after.id).state == "PENDING"
 
 
+def test_a_job_that_is_revoked_as_it_runs_has_one_result_beside_another_worker(lab, site):
+    release = threading.Event()
+    url = site.handle("/", lambda exchange: release.wait(30) and exchange.reply(article()))
+    with closing(GuardedPool(lab.config())) as pool, producer(pool.url_of("producer")) as app:
+        pool.start_worker(), pool.start_worker()
+        result = app.send_task(wire.TASK, [url], queue=keys.QUEUE)
+        eventually(lambda: site.requests)
+        assert len(app.control.revoke(result.id, reply=True, limit=2, timeout=20)) == 2
+        release.set()
+        assert result.get(timeout=20)["status"] == 200
+
+
 def test_priorities(pool, fetch, busy, site):
     for priority in (9, 4, 6, 1):
         fetch(site.serve(f"/{priority}")).apply_async(priority=priority)
@@ -175,6 +188,34 @@ def test_a_chord_with_an_expired_part_fails(fetch, mine, busy, site):
     eventually(lambda: result.state == "FAILURE")
 
 
+def test_a_result_that_names_system_exit_stops_no_worker(pool, app, fetch, mine, busy, site):
+    app.backend.mark_as_failure("exits", SystemExit())
+    app.GroupResult("parts", [app.AsyncResult("exits")]).save()
+    app.backend.set_chord_size("parts", 1)
+    body = mine("echo").set(task_id="after-exit")
+    fetch(site.url()).apply_async(group_id="parts", chord=body, expires=datetime.now(UTC))
+    busy.set()
+    eventually(lambda: app.AsyncResult(body.id).state == "FAILURE")
+    assert pool.workers[-1].poll() is None
+
+
+def test_what_another_part_of_a_chord_raised_is_not_logged(pool, fetch, mine, lab, site):
+    last, release = lab.site(), threading.Event()
+    held = last.handle("/", lambda exchange: release.wait(30) and exchange.reply(article()))
+    failing = mine("reject").set(task_id="rejecting")
+    result = chord([fetch(site.serve("/hidden-path")) | failing, fetch(held)])(mine("echo"))
+    eventually(lambda: pool.redis.exists(keys.CELERY_RESULT + "rejecting") and last.requests)
+    release.set()
+    eventually(result.ready)
+    assert "Chord" in str(pool.events("library"))
+    assert "hidden-path" not in str(pool.events("library"))
+
+
+def test_a_callback_gives_its_worker_no_page_to_show_in_events(pool, fetch, mine, site):
+    fetch(site.serve("/hidden-path")).apply_async(link=mine("echo", queue="callbacks.unread")).get(timeout=20)
+    assert "hidden-path" not in str(json.loads(pool.redis.lpop("callbacks.unread"))["headers"])
+
+
 @pytest.mark.parametrize(
     ("options", "advice"),
     [
@@ -186,7 +227,6 @@ def test_a_chord_with_an_expired_part_fails(fetch, mine, busy, site):
 )
 def test_a_callback_that_may_not_be_sent_fails_its_chain_before_any_request(fetch, mine, site, options, advice):
     result = chain(fetch(site.serve()), mine("echo", **options)).delay()
-    eventually(result.ready)  # Celery's `get` can miss a result that comes within a moment of its subscribing.
     with pytest.raises(ValueError, match=advice):
         result.get(timeout=20)
     assert (result.parent.get(timeout=20)["error"], site.requests) == ("invalid_request", [])

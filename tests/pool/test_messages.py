@@ -26,6 +26,11 @@ def signature(**options):
     return {"task": "mine.a", "options": options}
 
 
+def chord_passing_on(kwargs):
+    members = {"header": [signature()], "body": signature(), "kwargs": kwargs}
+    return signature() | {"subtask_type": "chord", "kwargs": members}
+
+
 def nested(depth):
     return signature(link=nested(depth - 1)) if depth else signature()
 
@@ -39,6 +44,9 @@ def nested(depth):
         signature(queue=keys.QUEUES[1]),
         signature(queue=keys.CELERY_RESULT + "a"),
         signature(queue="a\n"),
+        signature(queue="a.reply.celery.pidbox"),
+        chord_passing_on({"header": [signature(exchange="celeryev")]}),
+        chord_passing_on({"kwargs": {"tasks": [signature(exchange="celeryev")]}}),
         signature(queue={"name": "a"}),
         signature(routing_key=keys.DUE),
         signature(serializer="pickle"),
@@ -69,6 +77,12 @@ def test_a_callback_keeps_what_celery_needs_and_nothing_else():
         "immutable": False,
     }
     assert (list(job.callbacks.embed), job.callbacks.queues, job.stranded) == (["chain"], {"a.b"}, [])
+
+
+@pytest.mark.parametrize("fault", [{"task": "fetchward.fetc"}, {"kwargs": {"query": "x" * 2**20}}])
+def test_the_callbacks_of_a_refused_message_are_failed(fault):
+    job = job_of({"chain": [signature(task_id="awaited")]}, **fault)
+    assert (job.call.code, job.callbacks.embed, job.stranded) == ("invalid_request", {}, ["awaited"])
 
 
 def test_a_refused_url_still_goes_on_to_its_callbacks():

@@ -289,3 +289,21 @@ def test_whatever_happens_no_job_is_lost_and_no_host_overrun(pool, moves):
             worker.end(job)
         running = worker.start()
     assert all(pool.client.job(name).result(timeout=0) == PAGE for name in names)
+
+
+def test_a_result_that_nobody_heard_is_published_once_more(pool):
+    worker, heard, missed = Worker(pool), keys.CELERY_RESULT + "heard", keys.CELERY_RESULT + "missed"
+    with pool.redis.pubsub() as listener:
+
+        def next_message():
+            return listener.get_message(timeout=10)["data"]
+
+        listener.subscribe(heard)
+        assert next_message() == 1
+        worker.store_result(heard, "first"), worker.store_result(missed, "second")
+        listener.subscribe(missed)
+        assert [next_message(), next_message()] == [b"first", 2]
+        time.sleep(0.11)
+        worker.publish_again(), worker.publish_again()
+        pool.redis.publish(heard, "end")
+        assert [next_message(), next_message()] == [b"second", b"end"]

@@ -60,7 +60,8 @@ RIGHTS = {
         # The Celery workers that run the callbacks log in as this user too.
         f"({_CALLBACK_QUEUES} +lpush +rpush +llen +brpop +rpop +exists +del)",
         "(~unacked ~unacked_index ~unacked_mutex +evalsha +watch +get +set +del +hget +hset +hdel +zadd +zrem +zrange)",
-        "(~*.reply.celery.pidbox* +lpush) +unwatch",
+        # It starts with a UUID. A bare `*` would also match the pool's keys for a job or a host with such a name.
+        "(~????????-*.reply.celery.pidbox* +lpush) +unwatch",
         "(&/0.celery.pidbox +psubscribe +punsubscribe)",
         "(&/0.celeryev/* &/0.celeryev/worker.* +publish +psubscribe +punsubscribe)",
     ],

@@ -20,6 +20,8 @@ DEFAULT_QUEUE = "celery"  # Where Celery sends a task that names no queue.
 _MAX_SIGNATURES, _MAX_NESTING = 1000, 60
 # Our other keys all have a colon. Celery's and kombu's own do not.
 _QUEUE = re.compile(rf"(?!{keys.CELERY_RESULT}|{keys.CELERY_GROUP}|_kombu\.)[A-Za-z0-9_.-]{{1,200}}")
+REPLY_QUEUE = ".reply.celery.pidbox"  # Ends the name of a list for replies to remote commands. Workers may write there.
+_MEMBERS = {"tasks", "header", "body"}
 
 Id = Annotated[str, Meta(pattern=rf"(?a)\A{wire.JOB_ID.pattern}\Z")]
 Seconds = Annotated[float, Meta(ge=-1e9, le=1e9)]
@@ -102,6 +104,8 @@ class Callbacks:
             options["chord"] = self._one(options["chord"], None)
         if "queue" in options and not is_queue_name(queue := options["queue"]):
             raise refusal("The name of a callback's queue may have only letters, digits, `_`, `.` and `-`")
+        if queue and queue.endswith(REPLY_QUEUE):
+            raise refusal("A callback cannot go to a queue for replies to remote commands")
         kwargs = self._members(signature, queue)
         return msgspec.structs.asdict(signature) | {"kwargs": kwargs, "options": options}
 
@@ -113,11 +117,14 @@ class Callbacks:
             return given
         if signature.subtask_type != "chord":
             return {"tasks": self._several(given.get("tasks"), queue)}
-        header = given.get("header")
+        header, passed_on = given.get("header"), msgspec.convert(given.get("kwargs", {}), dict[str, Any])
+        # Celery lays these over the `kwargs` of a workflow in the header, where they would replace its checked tasks.
+        if any(isinstance(each, dict) and each.keys() & _MEMBERS for _, each in _containers(passed_on)):
+            raise refusal("A chord may pass on no keyword argument named `tasks`, `header` or `body`")
         return {
             "header": (self._one if isinstance(header, dict) else self._several)(header, queue),
             "body": self._one(given.get("body"), queue),
-            "kwargs": msgspec.convert(given.get("kwargs", {}), dict[str, Any]),
+            "kwargs": passed_on,
         }
 
 

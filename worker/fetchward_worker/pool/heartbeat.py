@@ -54,3 +54,4 @@ class Heartbeat:
                 telemetry.withdrawn(withdrawn, verdict)
         if fault := eviction_fault(news.eviction):  # It was changed, or came with a failover.
             telemetry.redis_error(fault)
+        self._store.publish_again()

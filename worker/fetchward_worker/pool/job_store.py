@@ -3,6 +3,7 @@
 import secrets
 import socket
 import time
+from collections import deque
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,6 +20,7 @@ from fetchward_worker.settings import Settings
 
 LEASE = 8  # Seconds without a heartbeat after which a worker counts as dead.
 
+_PUBLISH_AGAIN_AFTER = 0.1
 _PARTS = ["common", "hosts", "parking", "cache", "delivery", "results", "maintenance"]
 _SHARED_SETTINGS = ["host_concurrency", "host_rate", "max_queue", "result_ttl", "cache_ttl", "cache_bytes", "timeout"]
 _NOT_HELD = {Verdict.WAITS, Verdict.GONE, Verdict.CANCELLED, Verdict.LATE}
@@ -55,6 +57,7 @@ class JobStore:
         self.reserved_threads = concurrency // 10  # No bulk job gets these.
         self._timeout, self._restrictions = settings.timeout, restrictions.encode(settings)
         self._script = redis.register_script(SCRIPT)
+        self._unheard: deque[tuple[float, str]] = deque()  # When each result that had no subscriber was stored.
         me = {"worker": self.worker, "lease": LEASE, "reserved_threads": self.reserved_threads}
         self._me = msgspec.json.encode(me | {name: getattr(settings, name) for name in _SHARED_SETTINGS})
 
@@ -98,8 +101,9 @@ class JobStore:
     def park(self, job: Job, wait: Wait) -> None:
         self._call("park", _identify(job) | {"host": wait.host, "delay": wait.delay}, wait.state)
 
-    def revoke(self, ids: list[str]) -> None:
-        self._call("revoke", ids, _encoded(Reason.CANCELLED.error()))
+    def revoke(self, ids: list[str]) -> set[str]:
+        """Gives the ids of the jobs that another worker holds."""
+        return {job.decode() for job in self._call("revoke", ids, _encoded(Reason.CANCELLED.error()))}
 
     # Hosts and the cache.
 
@@ -123,7 +127,18 @@ class JobStore:
     # For Celery.
 
     def store_result(self, key: str, value: str) -> None:
-        self._call("store_result", key, value)
+        if not self._call("store_result", key, value):
+            self._unheard.append((time.monotonic(), key))
+
+    def publish_again(self) -> None:
+        """Celery's `get` sends SUBSCRIBE and GET on two connections, and a busy Redis may take the GET first. It would
+        wait for ever for a result that came between them. Only one thread may call this.
+        """
+        due = []
+        while self._unheard and self._unheard[0][0] < time.monotonic() - _PUBLISH_AGAIN_AFTER:
+            due.append(self._unheard.popleft()[1])
+        if due:
+            self._call("publish_again", due)
 
     def send_message(self, queue: str, message: str) -> None:
         self._call("send_message", queue, message)

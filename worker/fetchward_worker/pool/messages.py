@@ -19,6 +19,7 @@ from fetchward_worker.pool.callbacks import Callbacks, Id, awaited_ids, is_id, r
 from fetchward_worker.pool.jobs import Job
 
 _MAX_MESSAGE = 2**20
+_MAX_READ = 4 * _MAX_MESSAGE  # A message that is somewhat too large is still read, to fail the callbacks in it.
 
 
 class _Headers(msgspec.Struct):
@@ -66,9 +67,14 @@ def read_job(message: bytes, policy: Policy, cache_rules: CacheRules | None = No
     job = Job(headers.id, message, headers.fetchward is not None, _UNREAD, _priority(envelope.properties))
     job.celery_headers = {"ignore_result": job.is_native}  # Our own client reads its result from the job's record.
     try:
-        positional, arguments, embed = _body(envelope, len(message))
+        positional, arguments, embed = _body(envelope)
         if not job.is_native:
-            job.stranded = awaited_ids(embed)  # Until the callbacks have passed their check.
+            job.stranded = awaited_ids(embed)  # Until the message and its callbacks have passed their checks.
+        if headers.task != wire.TASK or headers.fetchward not in (None, wire.VERSION):
+            raise refusal(f"This pool runs only {wire.TASK}, in wire format {wire.VERSION}")
+        if len(message) > _MAX_MESSAGE:
+            raise refusal("The message must be under 1 MiB")
+        if not job.is_native:
             _read_workflow(job, headers, embed)
             job.stranded = []
         request = _request(positional, arguments, job.priority)
@@ -87,13 +93,10 @@ def _priority(properties: _Properties | None) -> int:
     return min(max(int(given), 0), 9) if isinstance(given, int) else 0
 
 
-def _body(envelope: _Envelope, size: int) -> tuple[list[Any], dict[str, Any], object]:
-    headers = envelope.headers
-    if headers.task != wire.TASK or headers.fetchward not in (None, wire.VERSION):
-        raise refusal(f"This pool runs only {wire.TASK}, in wire format {wire.VERSION}")
+def _body(envelope: _Envelope) -> tuple[list[Any], dict[str, Any], object]:
     # kombu's decoder revives the dates in callbacks, and raises whatever their constructors do.
     with suppress(Exception):
-        if isinstance(envelope.body, str) and size <= _MAX_MESSAGE:
+        if isinstance(envelope.body, str) and len(envelope.body) <= _MAX_READ:
             match loads(base64.b64decode(envelope.body)):  # type: ignore[no-untyped-call]
                 case [list(positional), dict(arguments), embed]:
                     return positional, arguments, embed

@@ -29,6 +29,8 @@ _COUNTS = {code: _FETCHES.labels(code) for code in ["ok", *(code.value for code 
 
 _REPEAT_AFTER = 5  # Seconds before the same error of Redis's is logged again.
 _last_logged: dict[str, float] = {}
+# These quote callbacks, and what a chord's other tasks raised, where a URL or a page may be. So they get no values.
+_QUOTING_LOGGERS = ("celery.backends", "celery.app", "celery.canvas", "celery.worker.request")
 
 
 def fetched(job: "Job", outcome: Outcome, phases: Mapping[str, int]) -> None:
@@ -76,7 +78,11 @@ def crash(error: BaseException) -> NoReturn:
 
 
 class LibraryLog(logging.Handler):
-    """Celery's and kombu's warnings, as lines like ours. They never see a URL."""
+    """Celery's and kombu's warnings, as lines like ours."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        log("library", name=record.name, message=record.getMessage()[:500])
+        if record.name.startswith(_QUOTING_LOGGERS):
+            error = record.exc_info and record.exc_info[1]
+            log("library", name=record.name, message=str(record.msg)[:500], **(logs.trace(error) if error else {}))
+        else:
+            log("library", name=record.name, message=record.getMessage()[:500])

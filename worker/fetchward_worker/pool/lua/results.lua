@@ -105,8 +105,14 @@ end
 
 -- Celery's own record of a revoke lasts only as long as a result, and a job may wait longer than that.
 -- The payload is the result for jobs of our own client's, which alone have the field `deadline`.
+-- Gives the ids of those that another worker holds.
 function operations.revoke(ids)
+  local elsewhere = {}
   for _, id in ipairs(ids) do
+    local owner = redis.pcall('HGET', JOB .. id, 'owner')
+    if type(owner) == 'string' and owner ~= me.worker and attempt(is_running, owner .. ' ' .. id) then
+      elsewhere[#elsewhere + 1] = id
+    end
     if redis.pcall('HEXISTS', JOB .. id, 'deadline') == 1 then
       attempt(deliver, id, ARGV[FIRST_PAYLOAD])
     else
@@ -117,16 +123,24 @@ function operations.revoke(ids)
   redis.call('ZREMRANGEBYSCORE', REVOKED, '-inf', now - JOB_TTL)
   redis.call('ZREMRANGEBYRANK', REVOKED, 0, -me.max_queue - 1)
   redis.call('EXPIRE', REVOKED, JOB_TTL)
+  return elsewhere
 end
 
 -- Celery's writes come through the next two, since a full Redis would refuse them as plain commands.
 function operations.store_result(key)
   require_room(memory())
   redis.call('SET', key, ARGV[FIRST_PAYLOAD], 'EX', me.result_ttl)
-  redis.call('PUBLISH', key, ARGV[FIRST_PAYLOAD])
+  return redis.call('PUBLISH', key, ARGV[FIRST_PAYLOAD])
 end
 
 function operations.send_message(queue)
   require_room(memory())
   redis.call('LPUSH', queue, ARGV[FIRST_PAYLOAD])
+end
+
+function operations.publish_again(result_keys)
+  for _, key in ipairs(result_keys) do
+    local result = redis.call('MGET', key)[1]
+    if result then redis.call('PUBLISH', key, result) end
+  end
 end

@@ -21,6 +21,11 @@ class Backend(SyncBackendMixin, RedisBackend):  # type: ignore[misc]
     def set(self, key: bytes, value: str, **_: Any) -> None:
         patiently(lambda: self._store.store_result(key.decode(), value), any_error)
 
+    def exception_to_python(self, exc: object) -> Exception | None:
+        """Joining a chord raises what a part's result names. A producer can write that, and name `SystemExit`."""
+        error = super().exception_to_python(exc)
+        return error if isinstance(error, Exception | None) else RuntimeError(repr(error))
+
     def on_task_call(self, producer: object, task_id: str) -> None:
         pass
 

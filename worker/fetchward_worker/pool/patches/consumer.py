@@ -153,8 +153,9 @@ def _restrict_commands(intake: Intake) -> None:
 
     def revoke(panel: Any, task_id: Any, terminate: bool = False, **_: Any) -> Any:
         ids = list(filter(is_id, maybe_list(task_id) or []))
-        intake.store.revoke(ids)
-        return _revoke_in_celery(panel, sorted(ids, key=lambda each: each not in state.requests), terminate)
+        # Celery would store REVOKED for a job that runs elsewhere, and its page would then come as a second result.
+        ours = set(ids) - (intake.store.revoke(ids) - state.requests.keys())
+        return _revoke_in_celery(panel, sorted(ours, key=lambda each: each not in state.requests), terminate)
 
     commands["revoke"] = revoke
     commands["terminate"] = lambda panel, task_id, **_: revoke(panel, task_id, terminate=True)

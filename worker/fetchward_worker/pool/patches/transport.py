@@ -19,13 +19,11 @@ from redis import OutOfMemoryError, RedisError
 
 from fetchward import keys, wire
 from fetchward_worker import logs
-from fetchward_worker.pool.callbacks import is_queue_name
+from fetchward_worker.pool.callbacks import REPLY_QUEUE, is_queue_name
 from fetchward_worker.pool.connection import PatientRedis, patiently
 from fetchward_worker.pool.intake import Intake
 from fetchward_worker.pool.jobs import Job
 from fetchward_worker.pool.patches.poller import Poller
-
-_REPLY_QUEUE = ".reply.celery.pidbox"
 
 
 class Channel(stock.Channel):
@@ -62,7 +60,10 @@ class Channel(stock.Channel):
 
     def _put(self, queue: str, message: dict[str, Any], **_: Any) -> None:
         """The one place where a worker writes to a list that someone else has named."""
-        if "task" not in message["headers"] and not (is_queue_name(queue) and queue.endswith(_REPLY_QUEUE)):
+        if "task" in message["headers"]:
+            # Celery puts the start of the arguments there, the page among them, for the next worker's events and log.
+            message["headers"] |= {"argsrepr": "(...)", "kwargsrepr": "{...}"}
+        elif not (is_queue_name(queue) and queue.endswith(REPLY_QUEUE)):
             logs.log("discarded", cause="a remote command asks for its reply in a list that is not for replies")
             return
         if not is_queue_name(queue):
