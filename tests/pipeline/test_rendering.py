@@ -186,8 +186,8 @@ def test_shells_in_line_leave_their_hosts_slots_and_the_pools_threads(new_pool, 
     pool, release = new_pool(workers=0, host_concurrency=2, browsers=1), threading.Event()
     pool.start_worker("--concurrency", "5")
     site.handle("/held", lambda exchange: (release.wait(20), exchange.reply("")))
-    url = site.serve(body=app("return (await fetch('/held')).status"))
-    jobs = [pool.client.submit(f"{url}#{n}") for n in range(6)]
+    shell = app("return (await fetch('/held')).status")
+    jobs = [pool.client.submit(site.serve(f"/{n}", shell)) for n in range(6)]
     eventually(lambda: any(each.path == "/held" for each in site.requests))
     assert pool.client.fetch(site.serve("/plain")).content
     assert [each.path for each in site.requests].count("/held") == 1
