@@ -12,13 +12,14 @@ import pytest
 
 from fetchward_worker.browser import process
 from fetchward_worker.browser.process import BrowserError, Process, find_program, launch_command
-from lab import eventually
+from lab import eventually, need
 
 PYTHON = Path(sys.executable).resolve()
 pytestmark = pytest.mark.usefixtures("lab")
 
 
 def confined(script):
+    need(hasattr(os, "memfd_create") or "memfd_create" not in script, "a Python with os.memfd_create")
     command = launch_command(PYTHON)
     own_files = [sysconfig.get_path("stdlib"), sysconfig.get_config_var("LIBDIR")]
     return [*command[: command.index("--")], *own_files, "--", str(PYTHON), "-I", "-S", "-c", script]
