@@ -126,3 +126,8 @@ def test_a_query_without_a_match_says_so_and_shows_the_outline_or_the_top():
 def test_a_short_text_is_whole_and_a_match_outside_it_is_a_note():
     page = view("All about trains.", found={"rest": "Imprint\nThe office opens at nine."}, query="office")
     assert (page.content, page.notes) == ("All about trains.", ("Outside the main content: The office opens at nine.",))
+
+
+def test_a_word_inside_another_does_not_hide_a_match_outside_the_main_content():
+    page = view(f"{LOG}\nThe current is strong.\n", found={"rest": "The rent is due on Monday."}, query="rent")
+    assert "The rent is due" in page.content

@@ -9,7 +9,7 @@ from itertools import accumulate
 
 from fetchward_worker.deadline import Deadline
 from fetchward_worker.pipeline.passages.splitting import Passage, Splitter
-from fetchward_worker.pipeline.passages.terms import Term, fold
+from fetchward_worker.pipeline.passages.terms import INSIDE, Term, fold
 
 _K1, _B = 1.2, 0.5  # BM25's: how soon repeats stop counting, and how much length counts against a passage.
 
@@ -25,6 +25,8 @@ _AT_THE_TOP = 0.15  # Pages say first what matters most.
 # A passage beyond the usual size takes the room of others, so its score is divided by a root of the excess.
 _USUAL_SIZE, _SIZE_EXPONENT = 400, 0.3
 _MAX_DISCOUNT = 1.7  # It stays ahead of the neighbours to which it lends its score.
+
+_ONLY_INSIDE = 0.25  # `rent` in `current` is a poor match, which must not hide a real one elsewhere.
 
 _LINK_TARGET = re.compile(r"\]\([^\s)]*+\)?")
 _CHUNK = 20_000  # Characters that one call may take.
@@ -81,11 +83,11 @@ class Ranking:
         self._rarities: dict[Term, float] = {}  # Of the query's words.
         self._held = [0.0] * len(lengths)  # The rarities of those that each passage has.
         for term in terms:
-            holders = set().union(*(self._score(needle, weight) for needle, weight in term.forms))
+            shares = _shares((weight, self._score(needle, weight)) for needle, weight in term.forms)
             if term.is_word:
-                rarity = self._rarities[term] = self._rarity(len(holders))
-                for number in holders:
-                    self._held[number] += rarity
+                rarity = self._rarities[term] = self._rarity(len(shares))
+                for number, share in shares.items():
+                    self._held[number] += rarity * share
 
     def _rarity(self, holders: int) -> float:
         return math.log((len(self._scores) + 1) / (holders + 0.5))
@@ -110,8 +112,8 @@ class Ranking:
         """The same share for each of some other texts that has any."""
         total, shares = sum(self._rarities.values()), dict[int, float]()
         for term, rarity in self._rarities.items():
-            for number in set().union(*(others.counts(needle) for needle, _ in term.forms)):
-                shares[number] = shares.get(number, 0) + rarity / total
+            for number, share in _shares((weight, others.counts(needle)) for needle, weight in term.forms).items():
+                shares[number] = shares.get(number, 0) + rarity * share / total
         return shares
 
     def scores(self, groups: Iterable[range]) -> dict[int, float]:
@@ -127,3 +129,11 @@ class Ranking:
                     discount = min(max(1, size**_SIZE_EXPONENT), _MAX_DISCOUNT)
                     scores[number] = (near + _BEST_IN_GROUP * best) * place / discount
         return scores
+
+
+def _shares(holders: Iterable[tuple[float, Iterable[int]]]) -> dict[int, float]:
+    """How much of a term each text has, from the weight of each of its forms and the texts with that form."""
+    shares: dict[int, float] = {}
+    for weight, numbers in sorted(holders, key=lambda pair: pair[0]):
+        shares |= dict.fromkeys(numbers, 1 if weight > INSIDE else _ONLY_INSIDE)
+    return shares

@@ -25,7 +25,7 @@ _PREFIX_LENGTH = 5
 _LONGEST_ENDING = 3  # A prefix that drops more of a stem is no match by itself.
 
 # The forms of a word share a weight of 1. The prefix serves where the stemmer is for another language.
-_WHOLE, _STEM, _PREFIX, _INSIDE = 0.22, 0.45, 0.27, 0.06
+_WHOLE, _STEM, _PREFIX, INSIDE = 0.22, 0.45, 0.27, 0.06
 _PAIR = 0.35  # Two words in the query's order.
 _COMPOUND = 0.85  # Two that are one, as in `asyncio.run` or `3.7`.
 _PART = 0.4  # Of an identifier, or one character of a word.
@@ -104,7 +104,7 @@ def _word(word: str, language: Language) -> Iterator[Term]:
     edge = "" if language.has_prefixes else " "
     forms = defaultdict[bytes, float](float, {whole.encode(): _WHOLE})
     forms[(edge + stem).encode()] += _STEM
-    forms[(stem if len(stem) > _SHORTEST_STEM else edge + stem).encode()] += _INSIDE  # Of a compound or an identifier.
+    forms[(stem if len(stem) > _SHORTEST_STEM else edge + stem).encode()] += INSIDE  # Of a compound or an identifier.
     prefix = (edge + stem[:_PREFIX_LENGTH]).encode()
     if len(stem) <= _PREFIX_LENGTH + _LONGEST_ENDING:
         forms[prefix] += _PREFIX
