@@ -110,7 +110,7 @@ def test_flat_text_in_a_legacy_charset(fetcher, site):
     assert fetcher.fetch(site.serve(body=quoting, type="text/plain")).content == quoting
 
 
-GZIP = gzip.compress(b"A line of the log.\n" * 9)
+GZIP = gzip.compress(b"A line of the log.\n" * 9, mtime=0)  # It is part of a test's name.
 
 
 @pytest.mark.parametrize(
