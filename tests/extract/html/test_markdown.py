@@ -131,6 +131,7 @@ BLOCKS = {
     "a heading by role": ("<div role=heading aria-level=3>a</div>", "### a"),
     "a text area": ("<textarea><b>\n a</textarea>", "```\n<b>\n a\n```"),
     "a permalink": ('<h2>a<a href="#a">¶</a></h2>', "## a"),
+    "a section sign": ('<h2>a<a href="#a">§</a></h2>', "## a"),
     "a wiki's edit link": ('<h2>a<span class="mw-editsection">[<a href="?edit">edit</a>]</span></h2>', "## a"),
     "tabs keep their names": ("<button role=tab>a</button><button role=tab>b</button><button>Go</button>", "a b"),
     "tabs known by their class": ('<button class="tab">a</button><button class="tab-button">b</button>', "a b"),

@@ -10,7 +10,7 @@ from fetchward_worker.extract.html.markdown.paragraph import Atom, Span
 from fetchward_worker.extract.html.markdown.writer import Ending, Writer, written
 from fetchward_worker.extract.html.tree import BLOCKS, HEADINGS, Element, anchor_name, first, text_of, words
 
-_PERMALINK_SIGNS = words("¶ # . 🔗 ⚓ ◆ ↩ ↩\ufe0e ↩\ufe0f ↑ ^")
+_PERMALINK_SIGNS = words("¶ # § 🔗 ⚓ ◆ ↩ ↩\ufe0e ↩\ufe0f ↑ ^")
 _NOTE_MARK = re.compile(r"\[?([0-9]{1,4})\]?")
 _NOTE_NAMES = re.compile(r"note|fn|cite")
 _TAB = re.compile(r"(?<![a-z])tab(?:s|links?)?(?![a-z])")
